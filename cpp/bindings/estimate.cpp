@@ -46,6 +46,17 @@ void bind_drift(py::module_& module) {
       .def_readonly("position", &Spot::position)
       .def_readonly("count", &Spot::count)
       .def_readonly("used", &Spot::used);
+  py::native_enum<CameraMark::Kind>(module, "CameraMarkKind", "enum.Enum")
+      .value("noisy_pixels", CameraMark::Kind::noisy_pixels)
+      .value("false_fits", CameraMark::Kind::false_fits)
+      .value("pixel_locking", CameraMark::Kind::pixel_locking)
+      .value("rim", CameraMark::Kind::rim)
+      .finalize();
+  py::class_<CameraMark>(module, "CameraMark")
+      .def_readonly("kind", &CameraMark::kind)
+      .def_readonly("share", &CameraMark::share)
+      .def_readonly("pitch", &CameraMark::pitch)
+      .def_readonly("places", &CameraMark::places);
   py::class_<Jump>(module, "Jump")
       .def_readonly("frame", &Jump::frame)
       .def_readonly("size", &Jump::size);
@@ -66,7 +77,10 @@ void bind_drift(py::module_& module) {
       .def_readonly("jumps", &Drift::jumps)
       .def_readonly("spots", &Drift::spots)
       .def_readonly("left_out", &Drift::left_out)
-      .def_readonly("precision", &Drift::precision);
+      .def_readonly("precision", &Drift::precision)
+      .def_readonly("rms_stderr", &Drift::rms_standard_error)
+      .def_readonly("blind_z", &Drift::blind_z)
+      .def_readonly("camera_marks", &Drift::camera_marks);
 }
 
 }  // namespace

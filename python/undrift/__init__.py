@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from .batch import correct_many as correct_many
     from .comparison import rise as rise
     from .correction import correct as correct
+    from .drift import CameraMark as CameraMark
     from .drift import Drift as Drift
     from .drift import Jump as Jump
     from .drift import LeftOut as LeftOut
@@ -32,6 +33,7 @@ __version__ = "0.1.0"
 _MODULES = {
     "Auto": "methods.auto",
     "Basdi": "methods.basdi",
+    "CameraMark": "drift",
     "Correlation": "methods.correlation",
     "Drift": "drift",
     "Fiducials": "methods.fiducials",

@@ -44,6 +44,23 @@ class Spot:
 
 
 @dataclass(frozen=True)
+class CameraMark:
+    """Something that stays with the camera, and was kept from pulling on the trace.
+
+    Attributes:
+        kind: "noisy pixels", "false fits", "pixel locking" or "rim".
+        share: of the localizations, those that it made or touched.
+        pitch: of the pixel grid in nm, where the mark lies on it; otherwise 0.
+        places: (x, y) of the noisy pixels in nm, the busiest first; a thousand at most.
+    """
+
+    kind: str
+    share: float
+    pitch: float = 0
+    places: tuple[tuple[float, ...], ...] = ()
+
+
+@dataclass(frozen=True)
 class LeftOut:
     """Numbers of localizations that did not inform the trace, by cause."""
 
@@ -65,6 +82,9 @@ class Drift:
         frames: (f,) every frame from the first to the last, numbered as in the input.
         values: (f, d).
         stderr: (f, d) one standard deviation, about the trace's mean over the localizations.
+        rms_stderr: per axis, the RMS of `stderr` over the localizations, which the verdict quotes.
+            Over the frames for a trace that does not state it.
+        blind_z: the data cannot show drift in z, so z is left as it is.
         verdict: "ok", "no-drift" or "unreliable"; `reasons` says why.
         precision: the typical localization precision per axis.
         frame_base: the number that the source gives to a movie's first frame, where known.
@@ -75,10 +95,13 @@ class Drift:
     frames: NDArray[np.int64]
     values: NDArray[np.float64]
     stderr: NDArray[np.float64]
+    rms_stderr: tuple[float, ...]
+    blind_z: bool
     verdict: str
     reasons: tuple[str, ...]
     jumps: tuple[Jump, ...]
     spots: tuple[Spot, ...]
+    camera_marks: tuple[CameraMark, ...]
     left_out: LeftOut
     precision: tuple[float, ...] | None
     frame_base: int | None
@@ -92,10 +115,13 @@ class Drift:
         values: ArrayLike,
         stderr: ArrayLike | None = None,
         *,
+        rms_stderr: Iterable[float] | None = None,
+        blind_z: bool = False,
         verdict: str = "ok",
         reasons: Iterable[str] = (),
         jumps: Iterable[Jump] = (),
         spots: Iterable[Spot] = (),
+        camera_marks: Iterable[CameraMark] = (),
         left_out: LeftOut | None = None,
         precision: Iterable[float] | None = None,
         frame_base: int | None = None,
@@ -107,14 +133,19 @@ class Drift:
             raise InputError(f"verdict is {verdict!r}; choose from {', '.join(VERDICTS)}")
         check_frame_base(frame_base)
         frames, values, stderr = _every_frame(*_checked(frames, values, stderr))
+        if rms_stderr is None:
+            rms_stderr = np.sqrt(np.mean(stderr**2, axis=0))
         vars(self).update(
             frames=frames,
             values=values,
             stderr=stderr,
+            rms_stderr=tuple(map(float, rms_stderr)),
+            blind_z=bool(blind_z),
             verdict=verdict,
             reasons=tuple(reasons),
             jumps=tuple(jumps),
             spots=tuple(spots),
+            camera_marks=tuple(camera_marks),
             left_out=left_out or LeftOut(),
             precision=None if precision is None else tuple(map(float, precision)),
             frame_base=None if frame_base is None else int(frame_base),
@@ -140,12 +171,20 @@ class Drift:
             core.first_frame + np.arange(len(values)),
             values,
             core.stderr,
+            rms_stderr=core.rms_stderr[:dims] if any(core.rms_stderr) else None,
+            blind_z=core.blind_z,
             verdict=core.verdict,
             reasons=tuple(core.reasons),
             jumps=tuple(Jump(jump.frame, tuple(jump.size[:dims])) for jump in core.jumps),
             spots=tuple(
                 Spot(s.kind.name.replace("_", " "), tuple(s.position[:dims]), s.count, s.used)
                 for s in core.spots
+            ),
+            camera_marks=tuple(
+                CameraMark(
+                    m.kind.name.replace("_", " "), m.share, m.pitch, tuple(map(tuple, m.places))
+                )
+                for m in core.camera_marks
             ),
             left_out=LeftOut(*(getattr(core.left_out, cause.name) for cause in fields(LeftOut))),
             precision=tuple(core.precision[:dims]),
@@ -169,14 +208,11 @@ class Drift:
         text = f"{self.verdict}, by {self.method}; frames {self.frames[0]} to {self.frames[-1]}"
         text += f"; range {per_axis(self._range())} nm"
         if self.stderr.any():
-            text += f"; stderr {per_axis(self._rms_stderr())} nm"
+            text += f"; stderr {per_axis(self.rms_stderr)} nm"
         return text + (f"; jumps: {len(self.jumps)}" if self.jumps else "")
 
     def _range(self) -> tuple[float, ...]:
         return tuple(np.ptp(self.values, axis=0).tolist())
-
-    def _rms_stderr(self) -> tuple[float, ...]:
-        return tuple(np.sqrt(np.mean(self.stderr**2, axis=0)).tolist())
 
     def at(self, frames: ArrayLike) -> NDArray[np.float64]:
         """Rows of `values`; the end values are held outside the range."""

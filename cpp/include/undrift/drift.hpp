@@ -43,6 +43,24 @@ struct Spot {
   bool used = false;                 ///< whether it informed the trace
 };
 
+/// Something that stays with the camera while the sample drifts, and was kept from pulling on the
+/// trace.
+struct CameraMark {
+  enum class Kind {
+    noisy_pixels,   ///< places that give localizations now and then, all through the movie
+    false_fits,     ///< fits to noise, at the centres of the camera's pixels
+    pixel_locking,  ///< true fits that were pulled toward the centres of their pixels
+    rim,            ///< the edge of regions that were picked before correction
+  };
+  Kind kind = Kind::noisy_pixels;
+  /// Of the localizations: those that it made or touched.
+  double share = 0;
+  /// Of the pixel grid, where the mark lies on it; otherwise 0.
+  double pitch = 0;
+  /// x and y of the noisy pixels, the busiest first; a thousand at most.
+  std::vector<std::array<double, 2>> places;
+};
+
 /// Numbers of localizations that did not inform the trace, by cause.
 struct LeftOut {
   std::size_t bad_position = 0;   ///< not finite, or far outside the field
@@ -70,6 +88,11 @@ struct UNDRIFT_API Drift {
   LeftOut left_out;
   /// The typical localization precision for each axis, as the verdict used it.
   std::array<double, 3> precision{};
+  /// The RMS of `standard_error` over the localizations: the figure that the verdict quotes.
+  std::array<double, 3> rms_standard_error{};
+  /// The data cannot show drift in z, so z is left as it is and the verdict is about x and y.
+  bool blind_z = false;
+  std::vector<CameraMark> camera_marks;
 
   [[nodiscard]] std::size_t frames() const noexcept { return values.size() / dims; }
 

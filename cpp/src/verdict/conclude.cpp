@@ -129,6 +129,9 @@ Drift pronounce(const Movie& movie, Finding finding, const Options& options) {
   drift.precision = movie.precision;
   std::array<Size, 3> sizes = measure(movie, trace);
   decide(movie, finding, sizes, drift);
+  for (int axis = 0; axis < drift.dims; ++axis) {
+    drift.rms_standard_error[axis] = std::sqrt(sizes[axis].error);
+  }
 
   for (const int frame : trace.jumps) {
     Jump jump{movie.first_frame + frame, {}};

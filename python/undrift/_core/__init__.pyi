@@ -53,6 +53,18 @@ class Spot:
     count: int
     used: bool
 
+class CameraMarkKind(enum.Enum):
+    noisy_pixels = ...
+    false_fits = ...
+    pixel_locking = ...
+    rim = ...
+
+class CameraMark:
+    kind: CameraMarkKind
+    share: float
+    pitch: float
+    places: list[list[float]]
+
 class Jump:
     frame: int
     size: list[float]
@@ -75,6 +87,9 @@ class Drift:
     spots: list[Spot]
     left_out: LeftOut
     precision: list[float]
+    rms_stderr: list[float]
+    blind_z: bool
+    camera_marks: list[CameraMark]
 
 def estimate(table: Table, options: Options, /) -> Drift: ...
 def subtract(

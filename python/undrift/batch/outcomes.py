@@ -68,7 +68,7 @@ class Outcome:
             status="skipped" if result.skipped else "done",
             localizations=result.rows,
             range_nm=round(max(max(drift._range()) for drift in drifts), 3),
-            stderr_nm=round(max(max(drift._rms_stderr()) for drift in drifts), 3),
+            stderr_nm=round(max(max(drift.rms_stderr) for drift in drifts), 3),
             jumps=sum(len(drift.jumps) for drift in drifts),
             corrected=result.corrected,
             outputs=result.outputs,

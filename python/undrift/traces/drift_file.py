@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import __version__
-from ..drift import Drift, Jump, LeftOut, Spot
+from ..drift import CameraMark, Drift, Jump, LeftOut, Spot
 from ..errors import InputError, os_errors
 
 SIGNATURE = "undrift_drift_file"
@@ -50,8 +50,11 @@ def compose(drift: Drift) -> str:
         "frame_base": drift.frame_base,
         "rows": len(drift.frames),
         "precision": drift.precision,
+        "rms_stderr": drift.rms_stderr,
+        "blind_z": drift.blind_z,
         "jumps": [asdict(jump) for jump in drift.jumps],
         "spots": [asdict(spot) for spot in drift.spots],
+        "camera_marks": [asdict(mark) for mark in drift.camera_marks],
         "left_out": asdict(drift.left_out),
         "method": drift.method,
         "settings": dict(drift.settings),
@@ -98,10 +101,16 @@ def parse(text: str) -> Drift:
             )
         return Drift(
             *arrays,
+            rms_stderr=notes.get("rms_stderr"),
+            blind_z=notes.get("blind_z", False),
             verdict=notes["verdict"],
             reasons=map(str, notes["reasons"]),
             jumps=[Jump(int(j["frame"]), tuple(map(float, j["size"]))) for j in notes["jumps"]],
             spots=[Spot(**{**s, "position": tuple(s["position"])}) for s in notes["spots"]],
+            camera_marks=[
+                CameraMark(**{**m, "places": tuple(map(tuple, m["places"]))})
+                for m in notes.get("camera_marks", ())
+            ],
             left_out=LeftOut(**notes["left_out"]),
             precision=notes["precision"],
             frame_base=notes["frame_base"],
