@@ -3,15 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .version import __version__ as __version__
+
 if TYPE_CHECKING:
     from .batch import correct_many as correct_many
     from .comparison import rise as rise
     from .correction import correct as correct
-    from .drift import CameraMark as CameraMark
     from .drift import Drift as Drift
-    from .drift import Jump as Jump
-    from .drift import LeftOut as LeftOut
-    from .drift import Spot as Spot
     from .errors import InputError as InputError
     from .estimation import estimate as estimate
     from .formats import read as read
@@ -20,33 +18,35 @@ if TYPE_CHECKING:
     from .methods.basdi import Basdi as Basdi
     from .methods.basdi import Round as Round
     from .methods.correlation import Correlation as Correlation
-    from .methods.correlation import combine_shifts as combine_shifts
     from .methods.fiducials import Fiducials as Fiducials
+    from .shifts import combine_shifts as combine_shifts
     from .simulation import Simulation as Simulation
     from .simulation import Stage as Stage
     from .simulation import simulate as simulate
+    from .trace import CameraMark as CameraMark
+    from .trace import Jump as Jump
+    from .trace import LeftOut as LeftOut
+    from .trace import Spot as Spot
     from .tracker import Tracker as Tracker
-
-__version__ = "0.1.0"
 
 # Names load on first use, so that the command starts without NumPy.
 _MODULES = {
     "Auto": "methods.auto",
     "Basdi": "methods.basdi",
-    "CameraMark": "drift",
+    "CameraMark": "trace",
     "Correlation": "methods.correlation",
     "Drift": "drift",
     "Fiducials": "methods.fiducials",
     "InputError": "errors",
-    "Jump": "drift",
-    "LeftOut": "drift",
+    "Jump": "trace",
+    "LeftOut": "trace",
     "Localizations": "localizations",
     "Round": "methods.basdi",
     "Simulation": "simulation",
-    "Spot": "drift",
+    "Spot": "trace",
     "Stage": "simulation",
     "Tracker": "tracker",
-    "combine_shifts": "methods.correlation",
+    "combine_shifts": "shifts",
     "correct": "correction",
     "correct_many": "batch",
     "estimate": "estimation",

@@ -65,7 +65,7 @@ def run_demo(directory: str | os.PathLike[str]) -> str:
         "Verdict": " ".join([f"{drift.verdict}.", *drift.reasons]),
         "Error before": f"{movie.error(nothing):.2f} nm (RMS per axis, against the true drift)",
         "Error after": f"{movie.error(found):.2f} nm",
-        "Standard error": f"{np.sqrt(np.mean(drift.stderr**2)):.2f} nm (the estimate's own claim)",
+        "Standard error": f"{drift.quoted_error} (the estimate's own claim)",
         "Jumps at frame": jumps,
         "Time": "done by an earlier run" if result.skipped else f"{seconds:.1f} s, with the report",
     }

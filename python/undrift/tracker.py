@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from .drift import Drift, LeftOut
+from .drift import Drift
 from .errors import InputError
 from .localizations import Localizations, frame_numbers, numbers
+from .trace import LeftOut
 
 _CAUSES = [cause.name for cause in fields(LeftOut)]
 

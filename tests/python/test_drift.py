@@ -118,3 +118,18 @@ def test_bad_options_are_refused(option, cause):
     frame, _, seen = movie()
     with pytest.raises(InputError, match=cause):
         undrift.estimate(Localizations(frame, seen), **option)
+
+
+@pytest.mark.parametrize(
+    ("fields", "quoted"),
+    [
+        ({"precision": (10, 10, 40)}, "1.5 nm in y"),
+        ({"precision": (10, 10, 10)}, "3.14 nm in z"),
+        ({"precision": (10, 10, 10), "blind_z": True}, "1.5 nm in y"),
+        ({}, "3.14 nm in z"),
+        ({"verdict": "unreliable"}, "None"),
+    ],
+)
+def test_the_quoted_error_is_that_of_the_worst_axis_for_its_precision(fields, quoted):
+    drift = undrift.Drift([0], [[0, 0, 0]], rms_stderr=(1, 1.5, 3.14159), **fields)
+    assert str(drift.quoted_error) == quoted

@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
 from undrift import Drift, InputError, Jump, LeftOut, Spot
-from undrift.traces import drift_file
+from undrift.trace_files import drift_file
 
 SAMPLE = Path(__file__).parent / "data" / "version1_drift.csv"
 TEXT = SAMPLE.read_text()

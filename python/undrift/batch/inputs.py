@@ -11,7 +11,7 @@ from ..correction.naming import Task, owner
 from ..correction.record import Record
 from ..errors import InputError, os_errors
 from ..formats import ReadOptions, recognize
-from ..traces import drift_file
+from ..trace_files import drift_file
 from .outcomes import Outcome, is_summary
 
 # An empty file of these kinds is a failed export, which must not pass unseen.

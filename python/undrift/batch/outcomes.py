@@ -11,7 +11,8 @@ from pathlib import Path
 
 from ..correction import Correction
 from ..errors import InputError
-from ..traces import drift_file, write_whole
+from ..trace import length_text
+from ..trace_files import drift_file, write_whole
 
 SUMMARY_NAME = "undrift_summary.csv"
 _COLUMNS = (
@@ -34,7 +35,8 @@ class Outcome:
     Attributes:
         verdict: that of the trace, or "error" for an input that could not be processed.
         status: "done", "skipped" where an earlier run had done it, or "failed".
-        range_nm, stderr_nm: the drift's extent and its RMS standard error, on the worst axis.
+        range_nm: the drift's extent, on the axis where it is largest.
+        stderr_nm: the trace's `quoted_error`, if it has one.
         corrected: the corrected file, if there is one; `outputs` lists it with the others.
         messages: the error, or the verdict's reasons and the notes on the corrected file.
     """
@@ -62,13 +64,14 @@ class Outcome:
             for number, drift in enumerate(drifts, 1)
             for reason in drift.reasons
         ]
+        errors = [error.nm for drift in drifts if (error := drift.quoted_error)]
         return cls(
             file=result.input,
             verdict=result.verdict,
             status="skipped" if result.skipped else "done",
             localizations=result.rows,
             range_nm=round(max(max(drift._range()) for drift in drifts), 3),
-            stderr_nm=round(max(max(drift.rms_stderr) for drift in drifts), 3),
+            stderr_nm=float(length_text(max(errors))) if len(errors) == len(drifts) else None,
             jumps=sum(len(drift.jumps) for drift in drifts),
             corrected=result.corrected,
             outputs=result.outputs,

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
-from .. import __version__
 from ..errors import InputError
+from ..version import __version__
 from . import display
 from .options import OUTPUT, Estimate, Output, Reading, Workers
 
@@ -69,7 +69,7 @@ def apply(
         drift: A `NAME_drift.csv`, or Picasso's `_drift.txt`.
         files: Localization files, or folders of them.
     """
-    from ..traces import load_unless_in_pixels
+    from ..trace_files import load_unless_in_pixels
 
     reading = reading or Reading()
     # Picasso's trace is in the pixels of the file that it is put on, unless their size is given.
@@ -102,7 +102,7 @@ def export(
     """
     from ..drift import Drift
     from ..errors import os_errors
-    from ..traces import SUFFIXES
+    from ..trace_files import SUFFIXES
 
     trace = Drift.load(drift, pixel_size=pixel_size)
     code = UNRELIABLE if trace.verdict == "unreliable" else 0

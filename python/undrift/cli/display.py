@@ -98,7 +98,7 @@ def print_outcomes(outcomes: Sequence[Outcome], batch: Batch) -> None:
 def _print_one(outcome: Outcome) -> None:
     count, extent, stderr = _figures(outcome)
     say(f"{_short(outcome.file)}: {_verdict(outcome)}")
-    error = f", with a standard error of {stderr} nm" if outcome.stderr_nm else ""
+    error = f", with a standard error of {stderr} nm" if stderr else ""
     say(f"  {count} localizations; the drift spans {extent} nm{error}.")
     for message in outcome.messages:
         say(f"  {message}")
@@ -109,7 +109,8 @@ def _print_one(outcome: Outcome) -> None:
 def _figures(outcome: Outcome) -> tuple[str, str, str]:
     if outcome.localizations is None:
         return "", "", ""
-    return f"{outcome.localizations:,}", f"{outcome.range_nm:.1f}", f"{outcome.stderr_nm:.2f}"
+    stderr = "" if outcome.stderr_nm is None else f"{outcome.stderr_nm:g}"
+    return f"{outcome.localizations:,}", f"{outcome.range_nm:.1f}", stderr
 
 
 def _verdict(outcome: Outcome) -> str:

@@ -9,14 +9,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from .. import __version__
-from ..drift import Drift, check_jump_margin, plain
+from ..applying import check_jump_margin
 from ..errors import InputError
-from ..estimation import shared_settings
 from ..formats import ReadOptions
-from ..methods import as_method
+from ..methods import as_method, shared_settings
 from ..methods.base import Method
 from ..tables import as_read_options
+from ..trace import Trace, plain
+from ..version import __version__
 from .naming import REPORTS
 
 
@@ -25,7 +25,7 @@ class Recipe:
     """The options of `undrift.correct`, which describes them."""
 
     method: str | Method = "auto"
-    drift: Drift | str | os.PathLike[str] | None = None
+    drift: Trace | str | os.PathLike[str] | None = None
     threads: int | None = None
     zero: str = "first"
     exclude: Sequence[Sequence[float]] = ()

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..traces import drift_file
+from ..trace_files import drift_file
 from .naming import owner
 from .staging import digest
 

@@ -10,13 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
+from ..applying import corrected
 from ..drift import Drift
 from ..errors import InputError, os_errors
 from ..estimation import estimate
 from ..formats import open_source
 from ..formats.source import Source, naming
 from ..methods.base import Progress
-from ..traces import drift_file
+from ..trace import Trace
+from ..trace_files import drift_file
 from .naming import Task
 from .recipe import Recipe
 from .record import Record, trace_digest
@@ -80,9 +82,10 @@ class _Run:
         kind = recipe.report_format
         self.reports = [trace.with_suffix(f".{kind}") for trace in self.traces] if kind else []
 
-    def apply(self, drift: Drift | str | os.PathLike[str]) -> Correction:
-        if not isinstance(drift, Drift):
-            drift = Drift.load(drift, pixel_size=self.source.pixel_size)
+    def apply(self, trace: Trace | str | os.PathLike[str]) -> Correction:
+        if not isinstance(trace, Trace):
+            trace = Drift.load(trace, pixel_size=self.source.pixel_size)
+        drift = Drift._of(trace)
         if len(self.source.acquisitions) > 1:
             raise InputError(
                 f"{self.task.path.name} holds {len(self.source.acquisitions)} acquisitions, which "
@@ -200,12 +203,12 @@ class _Run:
         source, margin = self.source, self.recipe.drop_near_jumps
         with naming(self.task.path):
             if len(drifts) == 1:
-                position, keep = drifts[0]._corrected(source.locs, margin)
+                position, keep = corrected(drifts[0], source.locs, margin)
             else:
                 position = np.empty(source.locs.position.shape)
                 keep = np.ones(len(position), bool)
                 for one, drift in zip(source.acquisitions, drifts, strict=True):
-                    position[one.rows], own = drift._corrected(one.locs, margin)
+                    position[one.rows], own = corrected(drift, one.locs, margin)
                     keep[one.rows] = True if own is None else own
         dropped = 0 if keep is None else np.count_nonzero(~keep)
         notes = source.write(stage / self.task.corrected.name, position, keep if dropped else None)

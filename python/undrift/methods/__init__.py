@@ -1,20 +1,81 @@
-"""The methods by name."""
+"""The methods by name, and the one way in which any of them is run."""
 
 from __future__ import annotations
 
-import undrift
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from .. import _core
 from ..errors import InputError
-from .base import Method
+from ..localizations import Localizations, numbers
+from ..trace import Trace
+from .auto import Auto
+from .basdi import Basdi
+from .base import Method, Progress
+from .correlation import Correlation
+from .fiducials import Fiducials
 
-METHODS = ("auto", "basdi", "correlation", "fiducials")
+METHODS: dict[str, type[Method]] = {
+    "auto": Auto,
+    "basdi": Basdi,
+    "correlation": Correlation,
+    "fiducials": Fiducials,
+}
 
 
 def as_method(method: str | Method) -> Method:
     """The method itself, or the one of that name with its default settings."""
     if isinstance(method, Method):
         return method
-    if method not in METHODS:
+    if not isinstance(method, str) or method not in METHODS:
         raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
-    kind: type[Method] = getattr(undrift, method.capitalize())
-    return kind()
+    return METHODS[method]()
+
+
+def find_trace(
+    locs: Localizations,
+    method: str | Method = "auto",
+    *,
+    threads: int | None = None,
+    zero: str = "first",
+    exclude: Sequence[Sequence[float]] = (),
+    exclude_beads: bool = False,
+    progress: Progress | None = None,
+) -> Trace:
+    """What `undrift.estimate` does once it has the localizations."""
+    method, shared = as_method(method), shared_settings(threads, zero, exclude, exclude_beads)
+    first = last = None
+    if locs.frame_count is not None:
+        first = locs.frame_base or 0
+        last = first + locs.frame_count - 1
+    regions = shared.get("exclude", ())
+    options = _core.Options(
+        threads or 0, _core.Zero[zero], first, last, regions, bool(exclude_beads), progress
+    )
+    trace = method._run(locs._table(), options, progress)
+    return replace(trace, frame_base=locs.frame_base, settings={**trace.settings, **shared})
+
+
+def shared_settings(
+    threads: int | None, zero: str, exclude: Sequence[Sequence[float]], exclude_beads: bool
+) -> dict[str, Any]:
+    """Checks what all methods share, and returns those settings that alter the default trace."""
+    if threads is not None and not (isinstance(threads, int | np.integer) and 0 <= threads < 2**31):
+        raise InputError(f"threads is {threads!r}; give a positive number, or none for all cores")
+    if zero not in _core.Zero.__members__:
+        raise InputError(f"zero is {zero!r}; choose from {', '.join(_core.Zero.__members__)}")
+    regions = numbers(exclude, "exclude").astype(float)
+    if regions.size and (regions.shape[1:] != (4,) or not (regions[:, :2] < regions[:, 2:]).all()):
+        raise InputError(
+            "each region to exclude must be x_min, y_min, x_max, y_max in nm, "
+            "with each minimum below its maximum"
+        )
+    settings = {
+        "zero": zero != "first" and zero,
+        "exclude": regions.size and regions.tolist(),
+        "exclude_beads": bool(exclude_beads),
+    }
+    return {name: value for name, value in settings.items() if value}

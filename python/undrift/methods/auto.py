@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .. import _core
-from ..drift import Drift
+from ..trace import Trace
 from .base import Method, Progress
 
 
@@ -13,5 +13,5 @@ from .base import Method, Progress
 class Auto(Method):
     """The default estimator. It has no settings."""
 
-    def _run(self, table: _core.Table, options: _core.Options, progress: Progress | None) -> Drift:
-        return Drift._from_core(_core.estimate(table, options), "auto")
+    def _run(self, table: _core.Table, options: _core.Options, progress: Progress | None) -> Trace:
+        return Trace._from_core(_core.estimate(table, options), "auto")

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from ..drift import Drift
 from ..errors import InputError
+from ..trace import Trace
 from .base import Method, Progress
 
 Core = TypeVar("Core")
@@ -61,7 +61,7 @@ class Basdi(Method):
     flatten: bool | None = None
     keep_image: bool = _DEFAULTS.keep_image
 
-    def _run(self, table: _core.Table, options: _core.Options, progress: Progress | None) -> Drift:
+    def _run(self, table: _core.Table, options: _core.Options, progress: Progress | None) -> Trace:
         settings = _filled(_core.basdi.Settings(), self, schedule=self._rounds())
         run = _core.basdi.Run(table, settings, options)
         schedule = run.schedule()
@@ -76,7 +76,7 @@ class Basdi(Method):
         core = run.result()
         used = _read(core.settings, Basdi) | {"schedule": [asdict(done.round) for done in rounds]}
         image = (core.theta, (core.corner[0], core.corner[1])) if self.keep_image else (None, None)
-        return Drift._from_core(core, "basdi", used, BasdiDetails(tuple(rounds), *image))
+        return Trace._from_core(core, "basdi", used, BasdiDetails(tuple(rounds), *image))
 
     def _rounds(self) -> list[_core.basdi.Round]:
         if self.schedule is None:

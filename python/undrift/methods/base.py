@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from .. import _core
-from ..drift import Drift
+from ..trace import Trace
 
 Progress = Callable[[str, float], object]
 """Is called with the name of the current stage and the share of it that is done."""
@@ -16,5 +16,5 @@ class Method(ABC):
     """A way to estimate drift, with its settings."""
 
     @abstractmethod
-    def _run(self, table: _core.Table, options: _core.Options, progress: Progress | None) -> Drift:
+    def _run(self, table: _core.Table, options: _core.Options, progress: Progress | None) -> Trace:
         """`options` already carries `progress` for the stages that run inside the core."""

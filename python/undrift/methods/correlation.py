@@ -6,12 +6,12 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from .. import _core
-from ..drift import Drift
 from ..errors import InputError
-from ..localizations import frame_numbers, numbers
+from ..localizations import numbers
+from ..trace import Trace
 from .base import Method, Progress
 
 Floats = NDArray[np.float64]
@@ -51,7 +51,7 @@ class Correlation(Method):
     robust: bool = _DEFAULTS.robust
     weighted: bool = _DEFAULTS.weighted
 
-    def _run(self, table: _core.Table, options: _core.Options, progress: Progress | None) -> Drift:
+    def _run(self, table: _core.Table, options: _core.Options, progress: Progress | None) -> Trace:
         return self._wrap(_core.correlation.estimate(table, self._to_core(), options))
 
     def _to_core(self) -> _core.correlation.Settings:
@@ -79,7 +79,7 @@ class Correlation(Method):
             raise InputError(f"design is {self.design!r}; give {', '.join(DESIGNS)} or a matrix")
         return core
 
-    def _wrap(self, core: _core.correlation.Result) -> Drift:
+    def _wrap(self, core: _core.correlation.Result) -> Trace:
         count, dims = len(core.segments), core.dims
         details = CorrelationDetails(
             segments=np.array(core.segments, np.int64).reshape(-1, 2),
@@ -99,7 +99,7 @@ class Correlation(Method):
             "design": self.design if isinstance(self.design, str) else "matrix",
             "freedom": core.freedom[:dims] if any(core.freedom) else None,
         }
-        return Drift._from_core(core, "correlation", settings, details)
+        return Trace._from_core(core, "correlation", settings, details)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,31 +136,3 @@ class CorrelationDetails:
         pairs = np.sort(pairs[np.isfinite(pairs).all(axis=1)], axis=0)
         shares = (np.arange(len(pairs)) + 0.5) / max(1, len(pairs))
         return np.fromiter(map(NormalDist().inv_cdf, shares), np.float64), pairs
-
-
-def combine_shifts(
-    shifts: ArrayLike,
-    edges: ArrayLike | None = None,
-    method: Correlation | None = None,
-    *,
-    weights: ArrayLike | None = None,
-) -> Drift:
-    """The drift from shifts between segments that were measured elsewhere.
-
-    Args:
-        shifts: (n, n, 2 or 3) in nm, with shifts[i, l] = drift[l] − drift[i]. NaN marks a pair
-            that was not measured; one order of each pair is enough.
-        edges: (n + 1,) segment i runs from frame edges[i] up to edges[i + 1]. By default each
-            segment is one frame, from 0.
-        method: the estimator and its settings. Those for making images are not used.
-        weights: (n,) the information in each segment, such as its number of localizations.
-    """
-    shifts = numbers(shifts, "shifts")
-    if shifts.ndim != 3 or shifts.shape[0] != shifts.shape[1] or shifts.shape[2] not in (2, 3):
-        raise InputError(f"shifts has shape {shifts.shape}; it must be (n, n, 2 or 3)")
-    edges = np.arange(len(shifts) + 1) if edges is None else frame_numbers(edges)
-    if edges.shape != (len(shifts) + 1,):
-        raise InputError(f"edges has shape {edges.shape}; it must be ({len(shifts) + 1},)")
-    weights = () if weights is None else numbers(weights, "weights")
-    method = method or Correlation()
-    return method._wrap(_core.correlation.combine(shifts, edges, weights, method._to_core()))

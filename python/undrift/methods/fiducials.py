@@ -9,9 +9,9 @@ from numbers import Real
 import numpy as np
 
 from .. import _core
-from ..drift import Drift
 from ..errors import InputError
 from ..localizations import numbers
+from ..trace import Trace
 from .base import Method, Progress
 
 
@@ -39,8 +39,8 @@ class Fiducials(Method):
             raise InputError(f"positions has the shape {rows.shape}; give (x, y) for each bead")
         object.__setattr__(self, "positions", tuple(map(tuple, rows[:, :2].tolist())))
 
-    def _run(self, table: _core.Table, options: _core.Options, progress: Progress | None) -> Drift:
+    def _run(self, table: _core.Table, options: _core.Options, progress: Progress | None) -> Trace:
         core = _core.fiducials.estimate(table, self.positions or (), self.radius, options)
         used = tuple(tuple(spot.position[:2]) for spot in core.spots if spot.used)
         settings = {"positions": self.positions or used, "radius": float(self.radius)}
-        return Drift._from_core(core, "fiducials", settings)
+        return Trace._from_core(core, "fiducials", settings)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..drift import Drift
 from ..localizations import Localizations
+from ..trace import Trace
 
 Floats = NDArray[np.float64]
 
@@ -67,7 +67,7 @@ class Field:
         mean_drift: where the raw image lies, on average, from the corrected one.
     """
 
-    def __init__(self, locs: Localizations, drift: Drift) -> None:
+    def __init__(self, locs: Localizations, drift: Trace) -> None:
         self._locs, self._drift = locs, drift
         self.dims = min(locs.position.shape[1], drift.values.shape[1])
         index = np.arange(min(len(locs), _SAMPLE_ROWS))

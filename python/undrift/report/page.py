@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..drift import Drift
 from ..errors import InputError
 from ..localizations import Localizations
+from ..trace import Trace
 from . import panels, words
 from .field import Field
 from .images import Pictures
@@ -59,7 +59,7 @@ _DRAWING = threading.Lock()
 def write_report(
     path: str | os.PathLike[str],
     locs: Localizations,
-    drift: Drift,
+    drift: Trace,
     *,
     title: str = "Drift correction",
     format: str | None = None,
@@ -103,7 +103,7 @@ class _Page:
         self._boxes: dict[Axes, tuple[float, float, float, float]] = {}
         self._letters: Iterator[str] = iter(ascii_lowercase)
 
-    def add_verdict(self, title: str, drift: Drift) -> None:
+    def add_verdict(self, title: str, drift: Trace) -> None:
         for line in words.wrapped(title, 62, 5):
             self._text(_MARGIN, self._top + 0.1, line, size=11, weight="bold")
             self._top += 0.21
@@ -118,7 +118,7 @@ class _Page:
         lines = [line for reason in reasons for line in words.wrapped(reason, 108, 6)]
         self._top = self._paragraph(indent, self._top, lines[:20]) + 0.25
 
-    def add_plots(self, locs: Localizations, drift: Drift) -> None:
+    def add_plots(self, locs: Localizations, drift: Trace) -> None:
         top, height, side = self._top, 4.35, 1.8
         self._heading(_MARGIN, top, "Drift, with a band of two standard errors")
         self._add_time_plots(locs, drift, top + 0.12, height)
@@ -137,7 +137,7 @@ class _Page:
         panels.draw_resolution(rings, before_and_after(field, crop.centre))
         self._add_pictures(Pictures(field, crop), drift, field.dims)
 
-    def add_facts(self, rows: int, drift: Drift) -> None:
+    def add_facts(self, rows: int, drift: Trace) -> None:
         has_qq = hasattr(drift.details, "qq")
         top = bottom = self._top
         for heading, text in words.facts(drift, rows).items():
@@ -151,7 +151,7 @@ class _Page:
             bottom = max(bottom, top + 1.8)
         self._close(bottom + _MARGIN - _LINE)
 
-    def _add_time_plots(self, locs: Localizations, drift: Drift, top: float, height: float) -> None:
+    def _add_time_plots(self, locs: Localizations, drift: Trace, top: float, height: float) -> None:
         dims, gap, small = drift.values.shape[1], 0.14, 0.56
         large = (height - 2 * small - (dims + 1) * gap) / dims
         plots = []
@@ -170,7 +170,7 @@ class _Page:
             plot.set_xlabel("")
             plot.tick_params(labelbottom=False)
 
-    def _add_pictures(self, pictures: Pictures, drift: Drift, dims: int) -> None:
+    def _add_pictures(self, pictures: Pictures, drift: Trace, dims: int) -> None:
         gap = 0.09
         side = (_WIDTH - 2 * _MARGIN - 2 * gap) / 3
         lefts = [_MARGIN + column * (side + gap) for column in range(3)]

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..drift import Drift
 from ..localizations import Localizations
+from ..trace import Trace
 from .resolution import THRESHOLD, Curve
 from .trace import COLOURS, outline
 
@@ -23,7 +23,7 @@ def draw_note(axes: Axes, text: str) -> None:
     axes.text(0.5, 0.5, text, ha="center", va="center", color="0.4", transform=axes.transAxes)
 
 
-def draw_errors(axes: Axes, drift: Drift) -> None:
+def draw_errors(axes: Axes, drift: Trace) -> None:
     """The standard error, which is often too small to see as a band."""
     for error, colour in zip(drift.stderr.T, COLOURS, strict=False):
         shown = outline(error)
@@ -39,7 +39,7 @@ def draw_errors(axes: Axes, drift: Drift) -> None:
     axes.set_ylabel("standard\nerror (nm)")
 
 
-def draw_counts(axes: Axes, locs: Localizations, drift: Drift) -> None:
+def draw_counts(axes: Axes, locs: Localizations, drift: Trace) -> None:
     frames = len(drift.frames)
     # Rows outside the trace fall into one bin at either end, which is dropped.
     row = np.subtract(locs.frame, drift.frames[0] - 1, dtype=np.int64, casting="unsafe")
@@ -51,7 +51,7 @@ def draw_counts(axes: Axes, locs: Localizations, drift: Drift) -> None:
     axes.set_ylabel("localizations\nper frame")
 
 
-def draw_path(axes: Axes, drift: Drift) -> None:
+def draw_path(axes: Axes, drift: Trace) -> None:
     from matplotlib.collections import LineCollection
 
     shown = np.linspace(0, len(drift.frames) - 1, _MOST_POINTS).round().astype(int)
@@ -93,7 +93,7 @@ def draw_resolution(axes: Axes, curves: tuple[Curve, Curve] | None) -> None:
     axes.legend(loc="upper right")
 
 
-def draw_qq(axes: Axes, drift: Drift) -> None:
+def draw_qq(axes: Axes, drift: Trace) -> None:
     """The correlation method's residuals against a normal distribution."""
     quantiles, residuals = drift.details.qq()
     if not len(quantiles):

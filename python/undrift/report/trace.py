@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..drift import Drift
 from ..errors import InputError
+from ..trace import Trace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,7 +22,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _COLUMNS = 800
 
 
-def plot_trace(drift: Drift, *others: Drift, labels: Sequence[str] | None = None) -> Figure:
+def plot_trace(drift: Trace, *others: Trace, labels: Sequence[str] | None = None) -> Figure:
     """A pyplot figure of each axis against time, with a band of two standard errors.
 
     Each of `others` is moved onto `drift`, since a trace's offset means nothing, and the legend
@@ -58,7 +58,7 @@ def plot_trace(drift: Drift, *others: Drift, labels: Sequence[str] | None = None
     return figure
 
 
-def _renumbered(drift: Drift, frame_base: int | None) -> Drift:
+def _renumbered(drift: Trace, frame_base: int | None) -> Trace:
     """The trace with its frames counted from `frame_base`, where both ways are known."""
     if frame_base is None or drift.frame_base is None:
         return drift
@@ -67,7 +67,7 @@ def _renumbered(drift: Drift, frame_base: int | None) -> Drift:
     return replace(drift, frames=drift.frames + shift, jumps=jumps, frame_base=frame_base)
 
 
-def _compared(drift: Drift, other: Drift) -> tuple[str, NDArray[np.float64]]:
+def _compared(drift: Trace, other: Trace) -> tuple[str, NDArray[np.float64]]:
     """The rISE in words, and the offset that lays `other` on `drift`."""
     from ..comparison import rise
 
@@ -78,7 +78,7 @@ def _compared(drift: Drift, other: Drift) -> tuple[str, NDArray[np.float64]]:
     return f"rISE {', '.join(f'{value:.3g}' for value in distance)} nm", offset
 
 
-def draw_axis(axes: Axes, drift: Drift, axis: int, colour: str, offset: float = 0.0) -> None:
+def draw_axis(axes: Axes, drift: Trace, axis: int, colour: str, offset: float = 0.0) -> None:
     """One axis of the trace, with its error band and its jumps."""
     values = drift.values[:, axis] + offset
     shown = outline(values)
@@ -116,7 +116,7 @@ def outline(values: NDArray[Any]) -> NDArray[np.intp]:
     return np.unique(np.concatenate([starts + columns.argmin(1), starts + columns.argmax(1), ends]))
 
 
-def label_frames(axes: Axes, drift: Drift) -> None:
+def label_frames(axes: Axes, drift: Trace) -> None:
     from matplotlib.ticker import MaxNLocator
 
     first, last = drift.frames[[0, -1]]

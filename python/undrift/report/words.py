@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import __version__
-from ..drift import Drift
+from ..trace import Trace
+from ..version import __version__
 
 _CAUSES = {
     "bad_position": "with a bad position",
@@ -30,7 +30,7 @@ def wrapped(text: str, width: int, most_lines: int) -> list[str]:
     return lines if len(lines) <= most_lines else [*lines[: most_lines - 1], "…"]
 
 
-def summary(drift: Drift) -> str:
+def summary(drift: Trace) -> str:
     """The size of the drift and of its error."""
     text = f"Range {_per_axis(np.ptp(drift.values, axis=0))}"
     if np.isfinite(drift.stderr).all() and drift.stderr.any():
@@ -38,7 +38,7 @@ def summary(drift: Drift) -> str:
     return f"{text} ({', '.join('xyz'[: drift.values.shape[1]])})."
 
 
-def facts(drift: Drift, rows: int) -> dict[str, str]:
+def facts(drift: Trace, rows: int) -> dict[str, str]:
     """What went in, what was left out and how the trace was made, by heading."""
     data = f"{_count(rows, 'localization')} in {_count(len(drift.frames), 'frame')}"
     if drift.precision is not None and np.isfinite(drift.precision).all():

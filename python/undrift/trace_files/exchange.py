@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from ..drift import Drift
 from ..errors import InputError
 from ..formats.units import check_pixel_size
+from ..trace import Trace
 
 _FIRST_ROW = re.compile(r"^[ \t]*([^#\s].*)$", re.MULTILINE)
 
@@ -24,7 +24,7 @@ def is_picasso(text: str) -> bool:
     return bool(row and re.match(r"[-+.]?\d", row[1])) and "drift_x_nm" not in text
 
 
-def from_picasso(text: str, pixel_size: float | None) -> Drift:
+def from_picasso(text: str, pixel_size: float | None) -> Trace:
     """Row i is frame i, with x and y in camera pixels and z in nm."""
     try:
         values = np.loadtxt(io.StringIO(text), ndmin=2)
@@ -39,10 +39,10 @@ def from_picasso(text: str, pixel_size: float | None) -> Drift:
             "this is not a Picasso drift file, which has x, y and perhaps z but no frame column"
         )
     values[:, :2] *= _checked(pixel_size)
-    return Drift(np.arange(len(values)), values, frame_base=0)
+    return Trace(np.arange(len(values)), values, frame_base=0)
 
 
-def to_picasso(drift: Drift, pixel_size: float | None, frame_count: int | None) -> str:
+def to_picasso(drift: Trace, pixel_size: float | None, frame_count: int | None) -> str:
     values = _from_the_start(drift, 0, frame_count)
     values[:, :2] /= _checked(pixel_size)
     text = io.StringIO()
@@ -50,7 +50,7 @@ def to_picasso(drift: Drift, pixel_size: float | None, frame_count: int | None) 
     return text.getvalue()
 
 
-def to_thunderstorm(drift: Drift, frame_count: int | None) -> str:
+def to_thunderstorm(drift: Trace, frame_count: int | None) -> str:
     """A linear spline with a knot at every frame. ThunderSTORM has no drift in z."""
     values = _from_the_start(drift, 1, frame_count)
     count = len(values)
@@ -78,7 +78,7 @@ def to_thunderstorm(drift: Drift, frame_count: int | None) -> str:
     )
 
 
-def _from_the_start(drift: Drift, base: int, frame_count: int | None) -> NDArray[np.float64]:
+def _from_the_start(drift: Trace, base: int, frame_count: int | None) -> NDArray[np.float64]:
     """The drift of each frame of the movie, for a program that counts them from `base`."""
     start = base if drift.frame_base is None else drift.frame_base
     covered = int(drift.frames[-1]) - start + 1

@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import __version__
-from ..drift import CameraMark, Drift, Jump, LeftOut, Spot
 from ..errors import InputError, os_errors
+from ..trace import CameraMark, Jump, LeftOut, Spot, Trace
+from ..version import __version__
 
 SIGNATURE = "undrift_drift_file"
 VERSION = 1
@@ -39,7 +39,7 @@ def is_one(path: Path) -> bool:
     return path.is_file() and f"# {SIGNATURE}" in read_text(path, 1000)
 
 
-def compose(drift: Drift) -> str:
+def compose(drift: Trace) -> str:
     import polars as pl
 
     notes = {
@@ -75,7 +75,7 @@ def without_run(text: str) -> tuple[str, Any]:
     return (text.replace(row[0], "", 1), _notes(row[0])["run"]) if row else (text, None)
 
 
-def parse(text: str) -> Drift:
+def parse(text: str) -> Trace:
     """The table without the rows above it is a trace made elsewhere."""
     header = next((m for m in _HEADER.finditer(text) if not _NOTE.match(m[0])), None)
     notes = _notes(text[: header.start()] if header else text)
@@ -92,14 +92,14 @@ def parse(text: str) -> Drift:
     line = text.count("\n", 0, header.start()) + 1
     arrays = _table(header[0], text[header.end() + 1 :], line + 1)
     if SIGNATURE not in notes and "verdict" not in notes:
-        return Drift(*arrays)
+        return Trace(*arrays)
     try:
         if len(arrays[0]) != notes["rows"]:
             raise InputError(
                 f"the file has {len(arrays[0])} rows where its head states {notes['rows']}; "
                 "was it cut off?"
             )
-        return Drift(
+        return Trace(
             *arrays,
             rms_stderr=notes.get("rms_stderr"),
             blind_z=notes.get("blind_z", False),

@@ -5,14 +5,14 @@ from __future__ import annotations
 import uuid
 from pathlib import Path
 
-from ..drift import Drift
 from ..errors import InputError, os_errors
+from ..trace import Trace
 from . import drift_file, exchange
 
 SUFFIXES = {"undrift": ".csv", "picasso": ".txt", "thunderstorm": ".json"}
 
 
-def load(path: Path, pixel_size: float | None) -> Drift:
+def load(path: Path, pixel_size: float | None) -> Trace:
     """Read a drift file or one of Picasso's, told apart by content."""
     text = drift_file.read_text(path)
     try:
@@ -23,14 +23,14 @@ def load(path: Path, pixel_size: float | None) -> Drift:
         raise InputError(f"{path}: {error}") from None
 
 
-def load_unless_in_pixels(path: Path, pixel_size: float | None) -> Drift | None:
+def load_unless_in_pixels(path: Path, pixel_size: float | None) -> Trace | None:
     """None for Picasso's trace while the size of its pixels is unknown."""
     unknown = pixel_size is None and exchange.is_picasso(drift_file.read_text(path))
     return None if unknown else load(path, pixel_size)
 
 
 def save(
-    drift: Drift,
+    drift: Trace,
     path: Path,
     format: str,
     pixel_size: float | None,

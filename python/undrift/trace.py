@@ -1,0 +1,308 @@
+"""What an estimate finds. `Drift` adds what a user does with it."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from functools import partial
+from types import MappingProxyType
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from .errors import InputError
+from .localizations import check_frame_base, frame_numbers, numbers
+
+VERDICTS = ("ok", "no-drift", "unreliable")
+
+
+@dataclass(frozen=True)
+class Jump:
+    """A sudden move of the sample: the first frame after it, and its size per axis in nm."""
+
+    frame: int
+    size: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Spot:
+    """Something seen in a large share of the frames: a "bead", "loose bead" or "hot pixel"."""
+
+    kind: str
+    position: tuple[float, ...]
+    count: int
+    used: bool
+
+
+@dataclass(frozen=True)
+class CameraMark:
+    """Something that stays with the camera, and was kept from pulling on the trace.
+
+    Attributes:
+        kind: "noisy pixels", "false fits", "pixel locking" or "rim".
+        share: of the localizations, those that it made or touched.
+        pitch: of the pixel grid in nm, where the mark lies on it; otherwise 0.
+        places: (x, y) of the noisy pixels in nm, the busiest first; a thousand at most.
+    """
+
+    kind: str
+    share: float
+    pitch: float = 0
+    places: tuple[tuple[float, ...], ...] = ()
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Numbers of localizations that did not inform the trace, by cause."""
+
+    bad_position: int = 0
+    bad_precision: int = 0
+    excluded: int = 0
+    spots: int = 0
+    edge: int = 0
+
+
+@dataclass(frozen=True)
+class QuotedError:
+    """A standard error in nm, and the axis that it is on. As text: "1.19 nm in x"."""
+
+    nm: float
+    axis: str
+
+    def __str__(self) -> str:
+        return f"{length_text(self.nm)} nm in {self.axis}"
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Trace:
+    """The drift of every frame, in nm. Corrected = raw − drift.
+
+    It is the data alone. The methods, the files and the report work on this, since `Drift`
+    imports them.
+
+    Attributes:
+        frames: (f,) every frame from the first to the last, numbered as in the input.
+        values: (f, d).
+        stderr: (f, d) one standard deviation, about the trace's mean over the localizations.
+        rms_stderr: per axis, the RMS of `stderr` over the localizations, which the verdict quotes.
+            Over the frames for a trace that does not state it.
+        blind_z: the data cannot show drift in z, so z is left as it is.
+        verdict: "ok", "no-drift" or "unreliable"; `reasons` says why.
+        precision: the typical localization precision per axis.
+        frame_base: the number that the source gives to a movie's first frame, where known.
+        method, settings: what made the trace, with the values that it chose.
+        details: the method's own results, which are not saved.
+    """
+
+    frames: NDArray[np.int64]
+    values: NDArray[np.float64]
+    stderr: NDArray[np.float64]
+    rms_stderr: tuple[float, ...]
+    blind_z: bool
+    verdict: str
+    reasons: tuple[str, ...]
+    jumps: tuple[Jump, ...]
+    spots: tuple[Spot, ...]
+    camera_marks: tuple[CameraMark, ...]
+    left_out: LeftOut
+    precision: tuple[float, ...] | None
+    frame_base: int | None
+    method: str
+    settings: Mapping[str, Any]
+    details: Any
+
+    def __init__(
+        self,
+        frames: ArrayLike,
+        values: ArrayLike,
+        stderr: ArrayLike | None = None,
+        *,
+        rms_stderr: Iterable[float] | None = None,
+        blind_z: bool = False,
+        verdict: str = "ok",
+        reasons: Iterable[str] = (),
+        jumps: Iterable[Jump] = (),
+        spots: Iterable[Spot] = (),
+        camera_marks: Iterable[CameraMark] = (),
+        left_out: LeftOut | None = None,
+        precision: Iterable[float] | None = None,
+        frame_base: int | None = None,
+        method: str = "external",
+        settings: Mapping[str, Any] | None = None,
+        details: Any = None,
+    ) -> None:
+        if verdict not in VERDICTS:
+            raise InputError(f"verdict is {verdict!r}; choose from {', '.join(VERDICTS)}")
+        check_frame_base(frame_base)
+        frames, values, stderr = _every_frame(*_checked(frames, values, stderr))
+        if rms_stderr is None:
+            rms_stderr = np.hypot.reduce(stderr / np.sqrt(len(stderr)), axis=0)
+        vars(self).update(
+            frames=frames,
+            values=values,
+            stderr=stderr,
+            rms_stderr=tuple(map(float, rms_stderr)),
+            blind_z=bool(blind_z),
+            verdict=verdict,
+            reasons=tuple(reasons),
+            jumps=tuple(jumps),
+            spots=tuple(spots),
+            camera_marks=tuple(camera_marks),
+            left_out=left_out or LeftOut(),
+            precision=None if precision is None else tuple(map(float, precision)),
+            frame_base=None if frame_base is None else int(frame_base),
+            method=method,
+            settings=MappingProxyType(plain(settings or {})),
+            details=details,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the constructor, so that a copy is read-only too.
+        return partial(type(self), **{**vars(self), "settings": dict(self.settings)}), ()
+
+    @classmethod
+    def _from_core(
+        cls,
+        core: _core.Drift,
+        method: str,
+        settings: Mapping[str, Any] | None = None,
+        details: Any = None,
+    ) -> Self:
+        values, dims = core.values, core.dims
+        return cls(
+            core.first_frame + np.arange(len(values)),
+            values,
+            core.stderr,
+            rms_stderr=core.rms_stderr[:dims] if any(core.rms_stderr) else None,
+            blind_z=core.blind_z,
+            verdict=core.verdict,
+            reasons=tuple(core.reasons),
+            jumps=tuple(Jump(jump.frame, tuple(jump.size[:dims])) for jump in core.jumps),
+            spots=tuple(
+                Spot(s.kind.name.replace("_", " "), tuple(s.position[:dims]), s.count, s.used)
+                for s in core.spots
+            ),
+            camera_marks=tuple(
+                CameraMark(
+                    m.kind.name.replace("_", " "), m.share, m.pitch, tuple(map(tuple, m.places))
+                )
+                for m in core.camera_marks
+            ),
+            left_out=LeftOut(*(getattr(core.left_out, cause.name) for cause in fields(LeftOut))),
+            precision=tuple(core.precision[:dims]),
+            method=method,
+            settings=settings or {},
+            details=details,
+        )
+
+    @property
+    def dims(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def quoted_error(self) -> QuotedError | None:
+        """The one error figure to show: `rms_stderr` on the axis that is worst for its precision.
+
+        None for a trace that states no error, and for an unreliable one, whose error bars do not
+        hold.
+        """
+        errors = np.array(self.rms_stderr[: 2 if self.blind_z else 3])
+        if self.verdict == "unreliable" or not (np.isfinite(errors).all() and errors.any()):
+            return None
+        precision = np.array((self.precision or ())[: len(errors)])
+        known = len(precision) == len(errors) and (precision > 0).all()
+        axis = int(np.argmax(errors / precision if known else errors))
+        return QuotedError(float(errors[axis]), "xyz"[axis])
+
+    def __repr__(self) -> str:
+        return f"<Drift: {self._summary()}>"
+
+    def _repr_html_(self) -> str:
+        reasons = "".join(f"<li>{html.escape(reason)}</li>" for reason in self.reasons)
+        return f"<p><b>Drift</b>: {html.escape(self._summary())}</p><ul>{reasons}</ul>"
+
+    def _summary(self) -> str:
+        text = f"{self.verdict}, by {self.method}; frames {self.frames[0]} to {self.frames[-1]}"
+        text += f"; range {_per_axis(self._range())} nm"
+        if error := self.quoted_error:
+            text += f"; stderr {error}"
+        return text + (f"; jumps: {len(self.jumps)}" if self.jumps else "")
+
+    def _range(self) -> tuple[float, ...]:
+        return tuple(np.ptp(self.values, axis=0).tolist())
+
+    def at(self, frames: ArrayLike) -> NDArray[np.float64]:
+        """Rows of `values`; the end values are held outside the range."""
+        rows = frame_numbers(frames).astype(np.int64) - self.frames[0]
+        return np.asarray(self.values.take(rows, axis=0, mode="clip"))
+
+
+def length_text(nm: float) -> str:
+    """Three digits, as the core's reasons give a length."""
+    return f"{nm:.0f}" if abs(nm) >= 999.5 else f"{nm:.3g}"
+
+
+def _per_axis(lengths: Iterable[float]) -> str:
+    return ", ".join(
+        f"{length:.{0 if length >= 99.5 else 1 if length >= 1 else 2}f}" for length in lengths
+    )
+
+
+def plain(value: Any) -> Any:
+    """A setting as numbers, text, tuples and dicts, which a drift file gives back unchanged."""
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if is_dataclass(value) and not isinstance(value, type):
+        return plain(asdict(value))
+    if isinstance(value, Mapping):
+        return {str(name): plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return tuple(map(plain, value))
+    return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def _checked(frames: ArrayLike, values: ArrayLike, stderr: ArrayLike | None) -> list[NDArray[Any]]:
+    """Copies of the three arrays, in order of frame."""
+    frames, values = frame_numbers(frames), numbers(values, "values")
+    if frames.ndim != 1 or not frames.size:
+        raise InputError(f"frames has shape {frames.shape}; it must be (f,), one frame or more")
+    count = len(frames)
+    if values.shape not in ((count, 2), (count, 3)):
+        raise InputError(
+            f"values has shape {values.shape}; it must be ({count}, 2) or ({count}, 3)"
+        )
+    stderr = np.zeros(values.shape) if stderr is None else numbers(stderr, "stderr")
+    if stderr.shape != values.shape:
+        raise InputError(f"stderr has shape {stderr.shape}; it must be {values.shape}, as values")
+    first, last = int(frames.min()), int(frames.max())
+    if last - first >= _core.MAX_FRAMES or max(-first, last) >= 2**53:
+        raise InputError(
+            f"the frames run from {first} to {last}; a trace holds {_core.MAX_FRAMES:,} at most"
+        )
+    for wrong, fault in (
+        (~np.isfinite(values), "the drift is not finite"),
+        (stderr < 0, "the standard error is negative"),
+    ):
+        if wrong.any():
+            raise InputError(f"{fault} at frame {frames[wrong.any(axis=1)][0]}")
+    order = np.argsort(frames, kind="stable")
+    frames = frames[order].astype(np.int64)
+    if (twice := frames[1:][np.diff(frames) == 0]).size:
+        raise InputError(f"frame {twice[0]} has more than one value of the drift")
+    return [frames, *(array.take(order, axis=0).astype(np.float64) for array in (values, stderr))]
+
+
+def _every_frame(frames: NDArray[Any], *columns: NDArray[Any]) -> list[NDArray[Any]]:
+    every = np.arange(frames[0], frames[-1] + 1)
+    if len(every) > len(frames):
+        columns = tuple(
+            np.column_stack([np.interp(every, frames, axis) for axis in array.T])
+            for array in columns
+        )
+    arrays = [every, *columns]
+    for array in arrays:
+        array.flags.writeable = False
+    return arrays
