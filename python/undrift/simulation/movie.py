@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,20 +12,33 @@ from numpy.typing import ArrayLike, NDArray
 from ..drift import Drift
 from ..errors import InputError
 from ..localizations import Localizations, numbers
-from .blinking import Blinking, Integers
+from .blinking import Blinking
+from .camera import Camera
+from .limits import require, require_positive, require_share
+from .rows import ANY_CHANNEL, BACKGROUND, CAMERA, Rows
 from .stage import Stage
-from .structures import DEPTH, STRUCTURES, Points, Region, Structure
+from .structures import PERIODIC, STRUCTURES, Points, Region, Structure
 
 _TYPICAL_STAGE = Stage(settle=150.0, bend=20.0, walk=0.05)
+_FLAWLESS_CAMERA = Camera()
 _BEAD_PRECISION = 0.2  # of the molecules' precision
 
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """A simulated table, `locs`, and its true `drift`."""
+    """A simulated table, `locs`, and its true `drift`.
+
+    Attributes:
+        molecule: (n,) the molecule or bead that made each row; negative where none did.
+        places: (molecules, d) where each lies in the sample. Visits to one site share a place.
+        from_camera: (n,) whether the row is a noisy pixel's, a speck's or a false fit.
+    """
 
     locs: Localizations
     drift: Drift
+    molecule: NDArray[np.int32] | None = None
+    places: Points | None = None
+    from_camera: NDArray[np.bool_] | None = None
 
     def error(self, drift: Drift) -> float:
         """One figure for the error of an estimate, in nm per axis: the RMS of `axis_errors`."""
@@ -44,7 +58,9 @@ def simulate(
     frames: int = 5000,
     field: float | Sequence[float] | None = None,
     crop: bool = True,
+    thickness: float = 600.0,
     density: float = 1.0,
+    period: float | None = None,
     per_frame: float = 20.0,
     precision: float | Sequence[float] = 10.0,
     precision_spread: float = 0.0,
@@ -55,21 +71,30 @@ def simulate(
     background: float = 0.0,
     beads: int = 0,
     channels: int = 1,
+    in_turn: bool = False,
+    mislabelled: float = 0.0,
     stage: Stage | ArrayLike = _TYPICAL_STAGE,
+    camera: Camera = _FLAWLESS_CAMERA,
     seed: int = 0,
 ) -> Simulation:
     """Simulate a movie. Lengths are nm; frames count from 0 and rows are in their order.
 
     Args:
-        structure: "filaments", "origami", "pores", "clusters", "sites" or "uniform"; "blocks",
-            "lines" or "spots", the images of the BaSDI paper; or the (n, d) places of your own.
+        structure: "filaments", "origami", "pores", "clusters", "sites" or "uniform"; "square"
+            or "hexagonal", a flat lattice; "axons", with rings; "columns", which have no detail
+            in z; "blocks", "lines" or "spots", the images of the BaSDI paper; or the (n, d)
+            places of your own.
         frames: the length of the movie.
         field: the camera's field, from 0: a side, or a width and a height. By default 10 µm, or
             for your own places a camera that sees them all.
         crop: the sample runs past the field, whose edge stays put. If False, the sample is the
             size of the field and is seen wherever it drifts.
-        density: multiplies the number of filaments, origami, pores, clusters or sites.
-        per_frame: the mean number of localizations in a frame, beads aside.
+        thickness: of a 3D sample, which is centred on z = 0.
+        density: multiplies the number of filaments, origami, pores, clusters, sites, axons or
+            columns. Below 1, it is the share of a lattice's sites that are labelled.
+        period: of a lattice, by default 200, or of the axons' rings, by default 190.
+        per_frame: the mean number of localizations in a frame, beads aside, before the `camera`
+            adds or loses any.
         precision: one standard deviation; three values make the movie 3D.
         precision_spread: the standard deviation of log(precision) between rows.
         on_frames: the mean length of a blink.
@@ -81,66 +106,115 @@ def simulate(
         background: the share of localizations that lie anywhere, for one frame each.
         beads: each is seen in every frame, five times as precisely as a molecule.
         channels: each has its own draw of the structure; they are imaged at the same time.
+        in_turn: the channels are instead imaged one after another, for equal parts of the movie.
+        mislabelled: the share of the rows that carry another channel's label.
         stage: the motion, or the (frames, d) drift itself.
+        camera: what stays put while the sample drifts, such as noisy pixels.
         seed: the same arguments and seed give the same movie.
     """
     blinking = Blinking(on_frames, 1.0 if blinks is None else blinks, dark_frames, bleaching)
-    _require("at least 1", 1, np.inf, frames=frames, channels=channels, blinks=blinking.blinks)
-    _require("at least 1", 1, np.inf, on_frames=on_frames, dark_frames=dark_frames)
-    _require("at least 0", 0, np.inf, per_frame=per_frame, beads=beads, density=density)
-    _require("at least 0", 0, np.inf, precision=precision, precision_spread=precision_spread)
-    _require("from 0 to below 1", 0, 1, bleaching=bleaching, background=background)
+    require("at least 1", 1, np.inf, frames=frames, channels=channels, blinks=blinking.blinks)
+    require("at least 1", 1, np.inf, on_frames=on_frames, dark_frames=dark_frames)
+    require("at least 0", 0, np.inf, per_frame=per_frame, beads=beads, density=density)
+    require("at least 0", 0, np.inf, precision=precision, precision_spread=precision_spread)
+    require_share(bleaching=bleaching, background=background, mislabelled=mislabelled)
+    require_positive(field=field, thickness=thickness, period=period)
+    if channels == 1 and (in_turn or mislabelled):
+        raise InputError("in_turn and mislabelled need at least 2 channels")
+    if in_turn and frames < channels:
+        raise InputError(f"frames is {frames}, too few for {channels} channels in turn")
     sigma = np.asarray(precision, dtype=float)
     if sigma.shape not in ((), (2,), (3,)):
         raise InputError(f"precision is {precision}; give one value, or one for each axis")
     places = None if isinstance(structure, str) else _places(structure, sigma)
     dims = max(sigma.size, 2) if places is None else places.shape[1]
-    if isinstance(structure, str) and structure not in STRUCTURES:
-        raise InputError(f"unknown structure {structure!r}; choose from {', '.join(STRUCTURES)}")
+    if dims == 3:
+        sigma = np.broadcast_to(sigma, 3)
+    elif camera.depth is not None:
+        raise InputError("the camera's depth needs a 3D movie; give three values of precision")
+    draw = _layout(str(structure) if places is None else places, period)
 
-    stage_rng, layout_rng, rng = np.random.default_rng(seed).spawn(3)
+    stage_rng, layout_rng, rng, camera_rng, label_rng = np.random.default_rng(seed).spawn(5)
     truth = _true_drift(stage, frames, dims, stage_rng)
     if places is not None and field is None:
+        if camera != _FLAWLESS_CAMERA:
+            raise InputError("a camera on places of your own needs a field")
         region, crop = Region(places.min(axis=0), places.max(axis=0), np.ptp(places, 0)[:2]), False
     else:
-        region = _region(10_000.0 if field is None else field, truth if crop else 0 * truth)
-    rows = per_frame * frames / channels
+        motion = truth if crop else 0 * truth
+        region = _region(10_000.0 if field is None else field, thickness, motion)
     overscan = region.area / region.field.prod() if crop else 1.0
-    lit = rows * (1 - background) * (overscan if places is None else 1.0)
+    turns = np.arange(channels + 1) * frames // channels if in_turn else None
 
-    parts: list[tuple[Integers, Points]] = []
-    for _ in range(channels):
-        if places is None:
-            sample = STRUCTURES[str(structure)](region, density, layout_rng)
-        else:
-            sample = Structure(places)
+    parts: list[Rows] = []
+    emitters: list[Points] = []
+    for channel in range(channels):
+        first, end = (0, frames) if turns is None else turns[channel : channel + 2]
+        expected = per_frame * frames / channels
+        lit = expected * (1 - background) * (overscan if places is None else 1.0)
+        sample = draw(region, density, layout_rng)
         if sample.diffuse:
             # The features lie inside the field; only the diffuse molecules run past it.
             outside = sample.diffuse * (overscan - 1)
             sample = Structure(
                 sample.anchors, sample.blur, sample.diffuse * overscan / (1 + outside)
             )
-            lit = rows * (1 - background) * (1 + outside)
-        count = round(blinking.molecules_for(lit, frames))
-        molecule, frame = blinking.light(count, frames, rng)
-        stray = round(rows * background * overscan)
-        position = sample.molecules(count, region, rng).take(molecule, axis=0)
+            lit = expected * (1 - background) * (1 + outside)
+        count = round(blinking.molecules_for(lit, end - first))
+        molecule, frame = blinking.light(count, end - first, rng)
+        known = sum(map(len, emitters))
+        emitters.append(sample.molecules(count, region, rng))
         parts.append(
-            (
-                np.concatenate([frame, rng.integers(frames, size=stray)]),
-                np.concatenate([position, region.uniform(stray, rng)]),
-            )
+            Rows.of(first + frame, emitters[-1].take(molecule, axis=0), known + molecule, channel)
         )
-    bead_places = _bead_places(beads, region, layout_rng)
-    parts.append((np.repeat(np.arange(frames), beads), np.tile(bead_places, (frames, 1))))
-    locs = _record(parts, truth, sigma, precision_spread, region.field if crop else None, rng)
-    return Simulation(locs, Drift(np.arange(frames), truth, method="truth"))
+        frame = first + rng.integers(end - first, size=round(expected * background * overscan))
+        parts.append(Rows.of(frame, region.uniform(len(frame), rng), BACKGROUND, channel))
+    frame, bead = np.repeat(np.arange(frames), beads), np.tile(np.arange(beads), frames)
+    known = sum(map(len, emitters))
+    emitters.append(_bead_places(beads, region, layout_rng))
+    channel = ANY_CHANNEL if in_turn else 0
+    parts.append(Rows.of(frame, emitters[-1][bead], known + bead, channel, _BEAD_PRECISION))
+    rows = Rows.in_frame_order(parts)
+    parts.clear()
+
+    rows.position[:] += truth.take(rows.frame, axis=0)
+    rows = camera.detect(rows, region.field, camera_rng)
+    _vary_precision(rows, precision_spread, rng)
+    noise = rng.standard_normal(rows.position.shape, dtype=np.float32)
+    rows.position[:] += noise * (rows.scale[:, None] * sigma)
+    camera.lock(rows.position)
+    rows = _in_view(rows, camera, region.field if crop else None)
+    per_axis = np.broadcast_to(sigma, dims)
+    if marks := camera.marks(len(rows.frame), frames, region.field, per_axis, camera_rng):
+        for mark in marks:
+            _vary_precision(mark, precision_spread, camera_rng)
+        rows = _in_view(Rows.in_frame_order([rows, *marks]), camera, region.field if crop else None)
+    rows = camera.pick(rows, camera_rng)
+
+    locs = Localizations(
+        rows.frame,
+        rows.position,
+        np.multiply.outer(rows.scale, sigma),
+        _labels(rows, channels, turns, mislabelled, label_rng) if channels > 1 else None,
+        frame_base=0,
+        frame_count=frames,
+    )
+    drift = Drift(np.arange(frames), truth, method="truth")
+    return Simulation(locs, drift, rows.molecule, np.concatenate(emitters), rows.molecule == CAMERA)
 
 
-def _require(wording: str, low: float, high: float, **settings: float | Sequence[float]) -> None:
-    for name, value in settings.items():
-        if not np.all((np.asarray(value) >= low) & (np.asarray(value) < high)):
-            raise InputError(f"{name} is {value}; it must be {wording}")
+def _layout(
+    structure: str | Points, period: float | None
+) -> Callable[[Region, float, np.random.Generator], Structure]:
+    if isinstance(structure, str) and structure not in STRUCTURES:
+        raise InputError(f"unknown structure {structure!r}; choose from {', '.join(STRUCTURES)}")
+    if period is None:
+        if isinstance(structure, str):
+            return STRUCTURES[structure]
+        return lambda *_: Structure(structure)
+    if not isinstance(structure, str) or structure not in PERIODIC:
+        raise InputError(f"period is {period}, but only {', '.join(PERIODIC)} have one")
+    return partial(PERIODIC[structure], period=period)
 
 
 def _places(structure: ArrayLike, sigma: NDArray[np.float64]) -> Points:
@@ -166,13 +240,12 @@ def _true_drift(
     return truth
 
 
-def _region(field: float | Sequence[float], truth: Points) -> Region:
-    _require("positive", np.finfo(float).tiny, np.inf, field=field)
+def _region(field: float | Sequence[float], thickness: float, truth: Points) -> Region:
     if np.shape(field) not in ((), (2,)):
         raise InputError(f"field is {field}; give a side, or a width and a height")
     size = np.broadcast_to(np.asarray(field, dtype=float), 2)
-    low = np.append(-truth.max(axis=0)[:2], -DEPTH / 2)
-    high = np.append(size - truth.min(axis=0)[:2], DEPTH / 2)
+    low = np.append(-truth.max(axis=0)[:2], -thickness / 2)
+    high = np.append(size - truth.min(axis=0)[:2], thickness / 2)
     return Region(low[: truth.shape[1]], high[: truth.shape[1]], size)
 
 
@@ -185,36 +258,32 @@ def _bead_places(count: int, region: Region, rng: np.random.Generator) -> Points
     return places
 
 
-def _record(
-    parts: list[tuple[Integers, Points]],
-    truth: Points,
-    sigma: NDArray[np.float64],
-    spread: float,
-    field: Points | None,
-    rng: np.random.Generator,
-) -> Localizations:
-    """What the camera sees of each channel's (frames, places) and, last, of the beads'."""
-    channels = len(parts) - 1
-    part = np.repeat(np.arange(len(parts), dtype=np.int16), [len(frame) for frame, _ in parts])
-    frame = np.concatenate([frame for frame, _ in parts])
-    order = np.argsort(frame, kind="stable")
-    frame, part = frame[order], part[order]
-    position = np.concatenate([places for _, places in parts]).take(order, axis=0)
-    parts.clear()
-
-    scale = np.where(part == channels, _BEAD_PRECISION, 1.0)
+def _vary_precision(rows: Rows, spread: float, rng: np.random.Generator) -> None:
     if spread:
-        scale *= rng.lognormal(0, spread, len(frame))
-    if truth.shape[1] == 3:
-        sigma = np.broadcast_to(sigma, 3)
-    precision = np.multiply.outer(scale, sigma)
-    position += truth.take(frame, axis=0)
-    noise = rng.standard_normal(position.shape, dtype=np.float32)
-    position += noise * (precision if sigma.ndim else precision[:, None])
+        rows.scale[:] *= rng.lognormal(0, spread, len(rows.scale))
 
-    columns = [frame, position, precision, part % channels]
+
+def _in_view(rows: Rows, camera: Camera, field: Points | None) -> Rows:
     if field is not None:
-        x, y = position[:, 0], position[:, 1]
-        seen = (x >= 0) & (x < field[0]) & (y >= 0) & (y < field[1])
-        columns = [np.compress(seen, column, axis=0) for column in columns]
-    return Localizations(*columns[: 4 if channels > 1 else 3], frame_base=0, frame_count=len(truth))
+        x, y = rows.position[:, 0], rows.position[:, 1]
+        rows = rows.where((x >= 0) & (x < field[0]) & (y >= 0) & (y < field[1]))
+    return camera.in_depth(rows)
+
+
+def _labels(
+    rows: Rows,
+    channels: int,
+    turns: NDArray[np.int64] | None,
+    mislabelled: float,
+    rng: np.random.Generator,
+) -> NDArray[np.int16]:
+    """The channel that the table states. `turns` holds the first frame of each, if in turn."""
+    label = rows.channel.copy()
+    shared = np.flatnonzero(label == ANY_CHANNEL)
+    if turns is None:
+        label[shared] = rng.integers(channels, size=len(shared))
+    else:
+        label[shared] = np.searchsorted(turns, rows.frame[shared], side="right") - 1
+    wrong = rng.choice(len(label), rng.binomial(len(label), mislabelled), replace=False)
+    label[wrong] = (label[wrong] + rng.integers(1, channels, len(wrong))) % channels
+    return label

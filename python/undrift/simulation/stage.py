@@ -23,6 +23,8 @@ class Stage:
         walk: a random walk's step per frame and axis, as a standard deviation.
         jitter: shaking that is new in every frame, as a standard deviation.
         jumps: pairs of the first frame after a jump and its vector or distance.
+        excursions: jumps that come back: the first frame away, the number of frames away, and
+            the vector or distance.
     """
 
     settle: float | Sequence[float] = 0.0
@@ -32,6 +34,7 @@ class Stage:
     walk: float = 0.0
     jitter: float = 0.0
     jumps: Sequence[tuple[int, float | Sequence[float]]] = ()
+    excursions: Sequence[tuple[int, int, float | Sequence[float]]] = ()
 
     def trace(self, frames: int, dims: int, rng: np.random.Generator) -> NDArray[np.float64]:
         """(frames, dims) drift, zero at the first frame."""
@@ -51,6 +54,13 @@ class Stage:
             if not 0 < frame < frames:
                 raise InputError(f"a jump at frame {frame} is outside frames 1 to {frames - 1}")
             values[frame:] += _vector(size, dims, rng)
+        for frame, length, size in self.excursions:
+            if not 0 < frame < frame + length <= frames:
+                raise InputError(
+                    f"an excursion of {length} frames from frame {frame} must last at least one "
+                    f"frame, within frames 1 to {frames - 1}"
+                )
+            values[frame : frame + length] += _vector(size, dims, rng)
         values -= values[0]
         return values
 

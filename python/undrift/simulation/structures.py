@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import InputError
+
 Points = NDArray[np.float64]
 
-DEPTH = 600.0
-"""The thickness of a 3D sample, in nm, centred on z = 0."""
+_MOST_SITES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,22 @@ class Region:
     def scatter(self, per_square_micron: float, rng: np.random.Generator) -> Points:
         return self.uniform(max(1, round(per_square_micron * self.area / 1e6)), rng)
 
+    def wrap(self, points: Points) -> Points:
+        """What leaves the region returns at the far side, so the density is even."""
+        return self.low + (points - self.low) % (self.high - self.low)
+
 
 @dataclass(frozen=True)
 class Structure:
-    """Molecules sit at `anchors`, give or take `blur`; the share `diffuse` sits anywhere."""
+    """Molecules sit at `anchors`, give or take `blur`; the share `diffuse` sits anywhere.
+
+    An `upright` structure is the same at every z.
+    """
 
     anchors: Points
     blur: float = 0.0
     diffuse: float = 0.0
+    upright: bool = False
 
     def molecules(self, count: int, region: Region, rng: np.random.Generator) -> Points:
         points: Points = self.anchors.take(rng.integers(len(self.anchors), size=count), axis=0)
@@ -49,6 +59,8 @@ class Structure:
         if self.diffuse:
             loose = np.flatnonzero(rng.random(count) < self.diffuse)
             points[loose] = region.uniform(len(loose), rng)
+        if self.upright:
+            points[:, 2:] = region.uniform(count, rng)[:, 2:]
         return points
 
 
@@ -70,9 +82,7 @@ def _filaments(region: Region, density: float, rng: np.random.Generator) -> Stru
     climb = np.broadcast_to(rng.normal(0, 0.03, (len(centres), 1)), shape)
     path = step * np.stack([np.cos(heading), np.sin(heading), climb], axis=-1).cumsum(axis=1)
     points = centres[:, None] + (path - path.mean(axis=1, keepdims=True))[..., : centres.shape[1]]
-    # A filament that leaves the region returns at the far side, so the density is even.
-    points = region.low + (points - region.low) % (region.high - region.low)
-    return Structure(np.concatenate(points), blur=12.0)
+    return Structure(np.concatenate(region.wrap(points)), blur=12.0)
 
 
 def _origami(region: Region, density: float, rng: np.random.Generator) -> Structure:
@@ -98,6 +108,50 @@ def _sites(region: Region, density: float, rng: np.random.Generator) -> Structur
 
 def _uniform(region: Region, density: float, rng: np.random.Generator) -> Structure:
     return Structure(region.uniform(1, rng), diffuse=1.0)
+
+
+def _columns(region: Region, density: float, rng: np.random.Generator) -> Structure:
+    return Structure(region.scatter(3 * density, rng), blur=12.0, upright=True)
+
+
+def _lattice(
+    region: Region, density: float, rng: np.random.Generator, period: float = 200.0, *, angle: float
+) -> Structure:
+    """One flat crystal across the region, with `angle` between its rows, turned at random."""
+    span = (region.high - region.low)[:2]
+    reach = np.ceil(np.hypot(*span) / 2 / (period * np.sin(angle)))
+    _require_few_sites((2 * reach + 1) ** 2, period)
+    steps = period * np.arange(-reach, reach + 1)
+    pattern = np.add.outer(steps, steps * np.exp(1j * angle)).ravel()
+    sites = _copies((region.low + region.high)[None] / 2, pattern, rng)[0]
+    sites = sites[((sites >= region.low) & (sites <= region.high)).all(axis=1)]
+    labelled = max(1, round(min(density, 1) * len(sites)))
+    return Structure(sites[rng.choice(len(sites), labelled, replace=False)])
+
+
+def _axons(
+    region: Region, density: float, rng: np.random.Generator, period: float = 190.0
+) -> Structure:
+    """A bundle of nearly parallel tubes, labelled in rings as the spectrin skeleton is."""
+    length, fan, sites_per_ring = 10_000.0, 0.1, 48
+    centres = region.scatter(0.04 * density, rng)
+    _require_few_sites(len(centres) * sites_per_ring * length / period, period)
+    shape = (len(centres), 1, 1)
+    along = np.arange(-length / 2, length / 2, period)[:, None]
+    turns = rng.random((len(centres), len(along), sites_per_ring))
+    ring = rng.uniform(150, 300, shape) * np.exp(2j * np.pi * turns)
+    flat = (along + 1j * ring.real) * np.exp(1j * rng.normal(rng.uniform(0, np.pi), fan, shape))
+    offsets = np.stack([flat.real, flat.imag, ring.imag], axis=-1)[..., : centres.shape[1]]
+    points = region.wrap(centres[:, None, None] + offsets)
+    return Structure(points.reshape(-1, centres.shape[1]), blur=15.0)
+
+
+def _require_few_sites(sites: float, period: float) -> None:
+    if sites > _MOST_SITES:
+        raise InputError(
+            f"period is {period}, which makes over {_MOST_SITES:,} sites; "
+            "choose a longer one or a smaller field"
+        )
 
 
 def _paper_image(features: NDArray[np.bool_], region: Region) -> Structure:
@@ -131,6 +185,13 @@ def _spots(region: Region, density: float, rng: np.random.Generator) -> Structur
     return _paper_image(features, region)
 
 
+PERIODIC: dict[str, Callable[..., Structure]] = {
+    "square": partial(_lattice, angle=np.pi / 2),
+    "hexagonal": partial(_lattice, angle=np.pi / 3),
+    "axons": _axons,
+}
+"""The structures that also take a `period`."""
+
 STRUCTURES: dict[str, Callable[[Region, float, np.random.Generator], Structure]] = {
     "filaments": _filaments,
     "origami": _origami,
@@ -138,6 +199,8 @@ STRUCTURES: dict[str, Callable[[Region, float, np.random.Generator], Structure]]
     "clusters": _clusters,
     "sites": _sites,
     "uniform": _uniform,
+    "columns": _columns,
+    **PERIODIC,
     "blocks": _blocks,
     "lines": _lines,
     "spots": _spots,
