@@ -6,12 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from ..acquisitions import Outcome, outcome
+from ..acquisitions import ADDITIONS, Outcome, outcome
 from ..measure import table
 
-CASES = 300
-# Seeds that played no part in developing the estimator.
-UNSEEN = range(10_000, 11_500)
+SEEDS = range(10_000, 13_000)
 LISTED = 12
 
 
@@ -21,18 +19,39 @@ def share(name: str, aim: str, among: Sequence[Outcome], fails: Callable[[Outcom
     return [name, aim, f"{len(seeds)} of {len(among)}", listed]
 
 
+def covered(outcomes: Sequence[Outcome]) -> str:
+    shares = [one.coverage for one in outcomes if one.verdict == "ok"]
+    return f"{np.mean(shares):.1%} over {len(shares)}" if shares else "none is “ok”"
+
+
+def by_addition(outcomes: Sequence[Outcome]) -> str:
+    groups = {"none": [one for one in outcomes if not one.additions]}
+    groups |= {name: [one for one in outcomes if name in one.additions] for name in ADDITIONS}
+    rows = []
+    for name, group in groups.items():
+        right = [one for one in group if one.worth_applying]
+        rows.append(
+            [
+                name,
+                len(group),
+                sum(one.verdict != "unreliable" for one in group),
+                sum(one.wrong_in_silence for one in group),
+                f"{sum(one.verdict == 'unreliable' for one in right)} of {len(right)}",
+                covered(group),
+            ]
+        )
+    header = ["Addition", "Cases", "Trusted", "False results", "Right, but refused", "Covered"]
+    return table(header, rows)
+
+
 def summary(outcomes: Sequence[Outcome]) -> str:
-    ok = [one for one in outcomes if one.verdict == "ok"]
     trusted = [one for one in outcomes if one.verdict != "unreliable"]
     still = [one for one in outcomes if one.still and not one.uniform]
     rows = [
-        share("Wrong, but trusted", "none", trusted, lambda one: one.wrong_in_silence),
-        [
-            "Covered by the 95% intervals, where “ok”",
-            "88 to 99%",
-            f"{np.mean([one.coverage for one in ok]):.1%} over {len(ok)}",
-            "",
-        ],
+        share(
+            "False results: wrong, but trusted", "none", trusted, lambda one: one.wrong_in_silence
+        ),
+        ["Covered by the 95% intervals, where “ok”", "88 to 99%", covered(outcomes), ""],
         share(
             "Right, but “unreliable”",
             "at most 5%",
@@ -58,24 +77,26 @@ def summary(outcomes: Sequence[Outcome]) -> str:
 
 def run() -> str:
     with ThreadPoolExecutor() as pool:
-        outcomes, unseen = (
-            list(pool.map(partial(outcome, threads=1), seeds)) for seeds in (range(CASES), UNSEEN)
-        )
+        outcomes = list(pool.map(partial(outcome, threads=1), SEEDS))
     return f"""# The verdict
 
-{CASES} random acquisitions, from rich to hopeless: 2,000 to 150,000 localizations in 500 to 20,000
-frames, 2D and 3D, with blinking, background and bleaching, and a stated precision that is true,
-missing or twice too good. Stages stand still, creep, shake, jump or run up to 3 µm.
+The aims are no false result, and at most 5% of right traces refused.
+
+{len(SEEDS):,} random acquisitions, from rich to hopeless: about 2,000 to 150,000 localizations in
+500 to 20,000 frames, 2D and 3D, with blinking, background and bleaching, and a stated precision
+that is true, missing or twice too good. Stages stand still, creep, shake, jump or run up to 3 µm.
 `bench.acquisitions.case(seed)` makes any of them again.
 
 {summary(outcomes)}
 
-The estimator was developed with those in view. These {len(UNSEEN):,} more played no part in that:
+Three in five have one or two [additions](../simulation.md), from faint to strong. An acquisition
+with two counts in both rows.
 
-{summary(unseen)}
+{by_addition(outcomes)}
 
 A trace is *wrong* if its RMS error on any axis is above both three times its RMS standard error
 and half the localization precision. It is *right* if the true drift exceeds the precision and the
-error is under half the precision on every axis. *Trusted* means “ok” or “no-drift”. Each
-acquisition counts once in the coverage.
+error is under half the precision on every axis. *Trusted* means “ok” or “no-drift”, and *refused*
+means “unreliable”. Each acquisition counts once in the coverage. Where z is declared blind and
+left uncorrected, *right* and the coverage concern x and y, and *wrong* still concerns every axis.
 """

@@ -1,13 +1,18 @@
 """A part of the sweep of bench/topics/verdict.py."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from bench.acquisitions import outcome
+from bench.acquisitions import ADDITIONS, Outcome, case, coverage, outcome
+from bench.topics.verdict import by_addition
+
+from undrift import Drift, Stage, simulate
 
 
 @pytest.fixture(scope="module")
 def outcomes():
-    return [outcome(seed) for seed in range(150)]
+    return [outcome(seed, plain=True) for seed in range(150)]
 
 
 def test_no_wrong_trace_is_trusted(outcomes):
@@ -32,4 +37,46 @@ def test_a_still_stage_moves_nothing(outcomes):
 # Heavy background in which the first search loses its way, and jumps that only repeats can show.
 @pytest.mark.parametrize("seed", [626, 739, 879, 1181, 1267, 1454, 1469, 1588, 1763, 2376, 2598])
 def test_hard_acquisitions_are_right_or_say_that_they_cannot_tell(seed):
-    assert not outcome(seed).wrong_in_silence
+    assert not outcome(seed, plain=True).wrong_in_silence
+
+
+def test_the_sweep_draws_every_addition_and_leaves_other_cases_plain():
+    drawn = []
+    for seed in range(100):
+        made = case(seed)
+        drawn.append(made.additions)
+        if not made.additions:
+            plain = case(seed, plain=True)
+            np.testing.assert_array_equal(made.locs.position, plain.locs.position)
+    assert {name for additions in drawn for name in additions} == set(ADDITIONS)
+    assert 30 <= drawn.count(()) <= 50
+
+
+@pytest.fixture
+def z_left_alone():
+    return Outcome(
+        seed=0, additions=("thick sample", "dust"), verdict="ok", blind_z=True, uniform=False,
+        still=False, moved=True, precision=np.array([10, 10, 25]), true_drift=np.full(3, 50),
+        error=np.array([1, 1, 50]), stderr=np.array([1, 1, 100]), coverage=0.95,
+    )  # fmt: skip
+
+
+def test_a_blind_z_is_right_by_x_and_y_and_false_by_any_axis(z_left_alone):
+    assert z_left_alone.worth_applying
+    assert not z_left_alone.wrong_in_silence
+    assert not replace(z_left_alone, blind_z=False).worth_applying
+    assert replace(z_left_alone, stderr=np.ones(3)).wrong_in_silence
+
+
+def test_a_blind_z_does_not_count_in_the_coverage():
+    sim = simulate(frames=100, precision=(8, 8, 20), stage=Stage(ramp=(50, 50, 900)))
+    trace = sim.drift.frames, sim.drift.values * [1, 1, 0], np.full((100, 3), 0.1)
+    assert coverage(sim, Drift(*trace, blind_z=True)) == 1
+    assert coverage(sim, Drift(*trace)) == pytest.approx(2 / 3, abs=0.01)
+
+
+def test_a_case_counts_under_each_of_its_additions(z_left_alone):
+    table = by_addition([z_left_alone, replace(z_left_alone, additions=(), verdict="unreliable")])
+    assert "| none | 1 | 0 | 0 | 1 of 1 |" in table
+    for name in z_left_alone.additions:
+        assert f"| {name} | 1 | 1 | 0 | 0 of 1 | 95.0% over 1 |" in table
