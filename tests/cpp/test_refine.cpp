@@ -9,8 +9,8 @@
 
 #include "check.hpp"
 #include "data/blinks.hpp"
-#include "refine/kernel.hpp"
-#include "refine/neighbourhood.hpp"
+#include "likelihood/kernel.hpp"
+#include "likelihood/neighbourhood.hpp"
 
 using namespace undrift;
 using test::check;

@@ -151,8 +151,8 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
   Patch belief({{0, 0}, 1, 1});
   belief.values[0] = 1;
   for (std::size_t bin = bins; bin-- > 0;) {
-    const Pixel foretold = nearest(shifts[std::min(bin + 1, bins - 1)]);
-    chain.windows[bin] = Box::around(foretold, reach);
+    const Pixel predicted = nearest(shifts[std::min(bin + 1, bins - 1)]);
+    chain.windows[bin] = Box::around(predicted, reach);
     if (bin + 1 < bins) {
       Patch logs(chain.windows[bin]);
       add_log_likelihood(image, grid.bin(bin), {}, mixture.scoring(), logs);
@@ -165,15 +165,15 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
       weigh(belief, logs);
       shifts[bin] = peak(belief);
     }
-    mixture.learn(image, grid.bin(bin), foretold);
+    mixture.learn(image, grid.bin(bin), predicted);
     footprints[bin] = footprint(shifts[bin], grid.flat);
     for (const GridPoint& point : grid.bin(bin)) {
       image.add(point.layer, point.pixel, footprints[bin]);
     }
     if (bin % 64 == 63) job.poll();
   }
-  const double foresight = gain / std::sqrt(doubt);
-  if (foresight < least_foresight) return {{}, foresight};
+  const double predictive_z = gain / std::sqrt(doubt);
+  if (predictive_z < least_predictive_z) return {{}, predictive_z};
 
   // The bins that came first had next to no image, so all are matched once more, to the whole one.
   // Their windows lean toward the first bin that had a fair one, in case they have strayed.
@@ -208,7 +208,7 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
         shifts[bin] = same_peak ? alone : likely;
       },
       job);
-  return {shifts, foresight};
+  return {shifts, predictive_z};
 }
 
 }  // namespace undrift

@@ -15,13 +15,13 @@ namespace undrift {
 struct Followed {
   /// For each bin, in pixels. Empty if the bins did not match.
   std::vector<std::array<double, 2>> shifts;
-  /// How much better each bin fitted where the others foretold than elsewhere, in standard
+  /// How much better each bin fitted where the others predicted than elsewhere, in standard
   /// errors. Nothing is fitted before it is scored, so without structure this is about N(0, 1).
-  double foresight = 0;
+  double predictive_z = 0;
 };
 
-/// Below this foresight, a match is taken for chance.
-constexpr double least_foresight = 4;
+/// Below this predictive_z, a match is taken for chance.
+constexpr double least_predictive_z = 4;
 
 /// `times` is in frames for each bin, and `radius` is that of the window, in pixels.
 Followed follow(GridPoints grid, std::span<const double> times, int radius, const Job& job);

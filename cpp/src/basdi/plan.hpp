@@ -5,7 +5,7 @@
 
 #include "data/blinks.hpp"
 #include "data/movie.hpp"
-#include "refine/choice.hpp"
+#include "likelihood/choice.hpp"
 #include "undrift/basdi.hpp"
 
 namespace undrift {

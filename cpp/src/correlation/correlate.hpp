@@ -1,6 +1,7 @@
 // All-pairs correlation for the other methods.
 #pragma once
 
+#include "correlation/estimators.hpp"
 #include "data/movie.hpp"
 #include "data/trace.hpp"
 #include "runtime/job.hpp"
@@ -8,8 +9,11 @@
 
 namespace undrift {
 
+/// Throws Error for settings that make no sense.
+correlation::Estimate correlate(const Movie& movie, const Correlation& method, Job& job);
+
 /// The drift of every frame, with its jumps, found from no starting point. The cost is bounded by
-/// `method.max_localizations`; about 50,000 are enough to find the way.
+/// `method.max_localizations`; about 50,000 are enough for a start.
 /// Throws Error if the movie is too small, or if its segments do not match each other.
 Trace correlate_segments(const Movie& movie, const Correlation& method, Job& job);
 

@@ -43,9 +43,9 @@ struct Stage {
   Round round;
 };
 
-class Search {
+class PairSearch {
  public:
-  Search(const Movie& movie, const Correlation& method, Job& job)
+  PairSearch(const Movie& movie, const Correlation& method, Job& job)
       : movie_(movie), method_(method), job_(job), alignment_(movie, job) {}
 
   Evidence run() {
@@ -54,7 +54,7 @@ class Search {
     for (int axis = 0; axis < movie_.dims; axis += 2) {
       // A column holds most of a structure as sharp as the lateral bins.
       const double column = axis == 2 ? 4 * stages[0].round.pass.view.bin : 0;
-      std::optional<Stage> stage = find_way({4 * movie_.precision[axis], column});
+      std::optional<Stage> stage = search_coarsely({4 * movie_.precision[axis], column});
       if (!stage) return {};
       follow(*stage);
       choose_bin(*stage, axis == 2 ? method_.axial_bin_size : method_.bin_size);
@@ -89,7 +89,7 @@ class Search {
 
   // Widens the search, by coarser bins, until the pairs agree. Sparse data may need longer
   // segments, fast drift shorter ones, and faint structure more of the rows.
-  std::optional<Stage> find_way(View finest) {
+  std::optional<Stage> search_coarsely(View finest) {
     Stage best;
     const auto merit = [](const Round& round) { return (round.whole ? 1.2 : 1) - round.outliers; };
     for (const auto& [count, effort] : {std::pair{16, 1.0}, {48, 2.0}, {8, 12.0}}) {
@@ -278,7 +278,7 @@ Evidence gather_evidence(const Movie& movie, const Correlation& method, Job& job
         "correlation needs at least 2 segments, but nearly all localizations share a frame");
   }
   if (method.segment_frames) segments_by_frames(movie, *method.segment_frames, {});
-  return Search(movie, method, job).run();
+  return PairSearch(movie, method, job).run();
 }
 
 }  // namespace undrift::correlation

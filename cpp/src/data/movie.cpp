@@ -53,7 +53,8 @@ Movie Movie::select(std::span<const Row> rows) const {
             take(channel),
             precision,
             has_blinks,
-            left_out};
+            left_out,
+            camera_marks};
   for (Row& start : out.frame_start) start = std::ranges::lower_bound(rows, start) - rows.begin();
   return out;
 }

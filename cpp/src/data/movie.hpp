@@ -46,6 +46,8 @@ struct Movie {
   /// Whether molecules were seen to last from one frame into the next.
   bool has_blinks = false;
   LeftOut left_out;
+  /// What was found of the camera, and taken out of these rows.
+  std::vector<CameraMark> camera_marks;
 
   [[nodiscard]] std::size_t size() const { return position[0].size(); }
   [[nodiscard]] int frames() const { return static_cast<int>(frame_start.size()) - 1; }

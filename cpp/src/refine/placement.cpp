@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "refine/neighbourhood.hpp"
+#include "likelihood/neighbourhood.hpp"
 
 namespace undrift {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "data/blinks.hpp"
 #include "data/trace.hpp"
-#include "refine/kernel.hpp"
+#include "likelihood/kernel.hpp"
 #include "runtime/job.hpp"
 
 namespace undrift {

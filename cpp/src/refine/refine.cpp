@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "refine/edges.hpp"
+#include "likelihood/edges.hpp"
 #include "refine/placement.hpp"
 #include "series/smooth.hpp"
 
@@ -180,12 +180,13 @@ class Refinement {
     Scores scores = score(pass);
     for (const Interval frames : ignored_) scores.forget(frames);
     turn_ = scores.turn;
-    for (int axis = 0; axis < movie_.dims; ++axis) out_.clarity[axis] = scores.axes[axis].clarity;
+    for (int axis = 0; axis < movie_.dims; ++axis)
+      out_.significance[axis] = scores.axes[axis].significance;
     out_.motion.jumps = trace.jumps;
     out_.motion.capture = out_.choice.kernel.width();
     Trace next = newton_step(scores, trace, phases_, out_.response, out_.motion, job_);
     if (!is_finite(next)) {
-      out_.clarity = {};
+      out_.significance = {};
       for (int axis = 0; axis < movie_.dims; ++axis) {
         trace.variance[axis].assign(trace.frames(), square<double>(field_.width(axis)));
       }

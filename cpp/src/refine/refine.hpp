@@ -9,8 +9,8 @@
 #include "data/field.hpp"
 #include "data/movie.hpp"
 #include "data/trace.hpp"
-#include "refine/choice.hpp"
-#include "refine/scores.hpp"
+#include "likelihood/choice.hpp"
+#include "likelihood/scores.hpp"
 #include "runtime/job.hpp"
 #include "series/measurements.hpp"
 #include "series/motion.hpp"
@@ -21,7 +21,7 @@ struct Refined {
   Trace trace;
   Choice choice;
   /// Per turned axis: the curvature over its standard error.
-  std::array<double, 3> clarity{};
+  std::array<double, 3> significance{};
   /// The share of blinks at the edge of the field.
   double edge_share = 0;
   /// The RMS move of the last pass, in standard errors.

@@ -1,4 +1,4 @@
-// Order statistics, and numbers as they appear in messages.
+// Order statistics, running sums, and numbers as they appear in messages.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdio>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,21 @@ T quantile(std::vector<T>& values, double share) {
 template <class T>
 T median(std::vector<T> values) {
   return quantile(values, 0.5);
+}
+
+/// out[t] = the sum over s of in[s] * decay^|t - s|.
+inline std::vector<double> exponential_sums(std::span<const double> in, double decay) {
+  // Flushed before it turns subnormal in a long gap, which would be very slow.
+  const auto carry = [&](double sum) { return std::abs(sum) > 1e-200 ? decay * sum : 0; };
+  std::vector<double> out(in.size());
+  double sum = 0;
+  for (std::size_t t = 0; t < in.size(); ++t) out[t] = sum = carry(sum) + in[t];
+  sum = 0;
+  for (std::size_t t = in.size(); t-- > 0;) {
+    out[t] += carry(sum);
+    sum = carry(sum) + in[t];
+  }
+  return out;
 }
 
 /// Three significant digits, with whole numbers written out.

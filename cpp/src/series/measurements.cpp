@@ -5,21 +5,9 @@
 #include <numeric>
 #include <utility>
 
-namespace undrift {
+#include "runtime/numbers.hpp"
 
-std::vector<double> exponential_sums(std::span<const double> in, double decay) {
-  // Flushed before it turns subnormal in a long gap, which would be very slow.
-  const auto carry = [&](double sum) { return std::abs(sum) > 1e-200 ? decay * sum : 0; };
-  std::vector<double> out(in.size());
-  double sum = 0;
-  for (std::size_t t = 0; t < in.size(); ++t) out[t] = sum = carry(sum) + in[t];
-  sum = 0;
-  for (std::size_t t = in.size(); t-- > 0;) {
-    out[t] += carry(sum);
-    sum = carry(sum) + in[t];
-  }
-  return out;
-}
+namespace undrift {
 
 // With blinks of random length the curvature at frequency w is
 // fast * (share + (w b)^2) / (1 + (w b)^2), where share = slow / fast and b = blink_frames.

@@ -38,7 +38,4 @@ Measurements from_score(std::span<const double> drift, std::span<const double> s
 /// Averages over runs of `length` frames, with white noise.
 Measurements coarsen(const Measurements& fine, int length);
 
-/// out[t] = the sum over s of in[s] * decay^|t - s|.
-std::vector<double> exponential_sums(std::span<const double> in, double decay);
-
 }  // namespace undrift

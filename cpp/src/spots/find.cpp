@@ -51,9 +51,9 @@ std::vector<Sighting> probe(const Movie& movie, int first, int frames, const Job
   return seeds;
 }
 
-class Search {
+class SpotFinder {
  public:
-  Search(const Movie& movie, const Job& job)
+  SpotFinder(const Movie& movie, const Job& job)
       : movie_(movie), job_(job), taken_(movie.size()), tried_(movie.size()) {}
 
   // Keeps the stretch through `seed` if it is steady and outlasts any blink, or if it begins or
@@ -204,7 +204,7 @@ std::vector<std::vector<Sighting>> find_spots(const Movie& movie, const Job& job
   const std::vector<Sighting> seeds = probe(movie, first, frames, job);
   if (seeds.empty() && hints.places.empty()) return {};
 
-  Search search(movie, job);
+  SpotFinder search(movie, job);
   for (const Sighting& seed : seeds) search.try_seed(seed);
   for (const auto& place : hints.places) search.look_around(place, hints.radius);
   // A short stretch is only pursued once it is known to continue a long one.

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "refine/kernel.hpp"
+#include "likelihood/kernel.hpp"
 #include "tracker/camera.hpp"
 #include "tracker/map.hpp"
 #include "tracker/point.hpp"

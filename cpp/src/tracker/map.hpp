@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "kernels/kernels.hpp"
-#include "refine/kernel.hpp"
+#include "likelihood/kernel.hpp"
 #include "runtime/scramble.hpp"
 #include "tracker/point.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "refine/kernel.hpp"
+#include "likelihood/kernel.hpp"
 
 namespace undrift::tracking {
 

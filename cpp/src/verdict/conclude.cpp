@@ -5,16 +5,14 @@
 #include <numeric>
 #include <utility>
 
+#include "data/compare.hpp"
 #include "runtime/numbers.hpp"
 #include "verdict/reasons.hpp"
-#include "verdict/witness.hpp"
+#include "verdict/result.hpp"
 
 namespace undrift {
 namespace {
 
-// In precisions: the largest RMS error of an "ok" trace, and the smallest jump worth a mention.
-constexpr double tolerable_error = 3;
-constexpr double notable_jump = 1;
 // A trace's variance over that of its error, under which it is no evidence of drift: over all axes
 // together, and for any one of them.
 constexpr double still_overall = 2.5;
@@ -120,40 +118,19 @@ Finding witness(const Movie& movie, const Trace& trace, Job& job) {
 }  // namespace
 
 Drift pronounce(const Movie& movie, Finding finding, const Options& options) {
-  Trace& trace = finding.trace;
-  Drift drift;
-  drift.dims = trace.dims();
-  drift.first_frame = movie.first_frame;
+  std::array<Size, 3> sizes = measure(movie, finding.trace);
+  Drift decided;
+  decided.dims = movie.dims;
+  decide(movie, finding, sizes, decided);
+  Drift drift = to_drift(finding.trace, movie.first_frame, movie.precision, options.zero);
+  drift.verdict = decided.verdict;
+  drift.reasons = std::move(decided.reasons);
   drift.left_out = movie.left_out;
   drift.left_out.edge = std::llround(finding.edge_share * static_cast<double>(movie.size()));
-  drift.precision = movie.precision;
-  std::array<Size, 3> sizes = measure(movie, trace);
-  decide(movie, finding, sizes, drift);
   for (int axis = 0; axis < drift.dims; ++axis) {
     drift.rms_standard_error[axis] = std::sqrt(sizes[axis].error);
   }
-
-  for (const int frame : trace.jumps) {
-    Jump jump{movie.first_frame + frame, {}};
-    double size = 0;
-    for (int axis = 0; axis < drift.dims; ++axis) {
-      jump.size[axis] = trace.value[axis][frame] - trace.value[axis][frame - 1];
-      size += square(jump.size[axis] / movie.precision[axis]);
-    }
-    if (size >= square(notable_jump)) drift.jumps.push_back(jump);
-  }
   note_findings(drift);
-  drift.values.resize(static_cast<std::size_t>(trace.frames()) * drift.dims);
-  drift.standard_error.resize(drift.values.size());
-  for (int axis = 0; axis < drift.dims; ++axis) {
-    const std::vector<double>& value = trace.value[axis];
-    double zero = options.zero == Zero::first ? value.front() : value.back();
-    if (options.zero == Zero::mean) zero = std::reduce(value.begin(), value.end()) / trace.frames();
-    for (std::size_t t = 0; t < value.size(); ++t) {
-      drift.values[t * drift.dims + axis] = value[t] - zero;
-      drift.standard_error[t * drift.dims + axis] = std::sqrt(trace.variance[axis][t]);
-    }
-  }
   return drift;
 }
 

@@ -3,7 +3,7 @@
 
 #include "data/movie.hpp"
 #include "data/trace.hpp"
-#include "default/molecules.hpp"
+#include "methods/molecules.hpp"
 #include "runtime/job.hpp"
 #include "undrift/drift.hpp"
 #include "undrift/options.hpp"

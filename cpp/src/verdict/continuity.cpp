@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "data/sample.hpp"
-#include "refine/neighbourhood.hpp"
+#include "likelihood/neighbourhood.hpp"
 #include "verdict/absence.hpp"
 
 namespace undrift {
@@ -187,9 +187,9 @@ Continuity inspect(const Cloud& cloud, const Field& field, const Refined& refine
   Cloud sample = take_sample(cloud, tiles, 8 * size, job);
   const auto taken = static_cast<double>(sample.size());
   // With this many blocks, each match is still about 6 standard errors.
-  const double clarity =
-      std::hypot(refined.clarity[0], refined.clarity[1]) * std::sqrt(taken / count);
-  const auto blocks = static_cast<int>(std::min<double>(clarity / 4, paired_blocks));
+  const double significance =
+      std::hypot(refined.significance[0], refined.significance[1]) * std::sqrt(taken / count);
+  const auto blocks = static_cast<int>(std::min<double>(significance / 4, paired_blocks));
   const Inspection inspection(std::move(sample), refined, job);
   Continuity found;
   found.broken = find_break(inspection, blocks, refined.rests_on_repeats());

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "default/molecules.hpp"
+#include "methods/molecules.hpp"
 #include "undrift/drift.hpp"
 
 namespace undrift {

@@ -10,8 +10,8 @@
 
 #include "data/blinks.hpp"
 #include "data/trace.hpp"
-#include "refine/neighbourhood.hpp"
-#include "refine/slow_modes.hpp"
+#include "likelihood/neighbourhood.hpp"
+#include "likelihood/slow_modes.hpp"
 #include "runtime/job.hpp"
 
 namespace undrift {
@@ -38,7 +38,7 @@ struct AxisScores {
   /// PartSums::slow_noise(), relative to `slow_information`.
   Response slow_noise{};
   /// The curvature over its standard error.
-  double clarity = 0;
+  double significance = 0;
   /// The variance of frame-to-frame motion on which two halves of the field agree, or 0.
   double shared_jitter = 0;
 

@@ -1,4 +1,4 @@
-#include "refine/scores.hpp"
+#include "likelihood/scores.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -289,10 +289,10 @@ Scores score_frames(const Scene& scene, const Neighbourhood& neighbourhood, cons
     own.slow_noise = sums.slow_noise();
     for (double& octave : own.slow_noise) octave /= excess;
     const double doubt = std::sqrt(totals.doubt[part]) + 1e-100;
-    own.clarity = totals.curvature[axis] / doubt;
+    own.significance = totals.curvature[axis] / doubt;
     // The trace was fitted to these very blinks, so a curvature near its error is not believed.
     const double curvature =
-        doubt * std::sqrt(std::max(own.clarity * std::abs(own.clarity) - 9, 1e-4));
+        doubt * std::sqrt(std::max(own.significance * std::abs(own.significance) - 9, 1e-4));
     const double stiffness = totals.stiffness[part] + 1e-100;
     Calibration scale;
     scale.within = std::clamp((repeats + 10) / (all.misfit[axis] + 10), 0.2, 2.5);

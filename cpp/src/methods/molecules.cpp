@@ -1,10 +1,10 @@
-#include "default/molecules.hpp"
+#include "methods/molecules.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "default/halves.hpp"
-#include "default/search.hpp"
+#include "methods/halves.hpp"
+#include "methods/search.hpp"
 #include "refine/placement.hpp"
 
 namespace undrift {

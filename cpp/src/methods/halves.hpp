@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "default/search.hpp"
+#include "methods/search.hpp"
 
 namespace undrift {
 

@@ -1,4 +1,4 @@
-// Second opinions on a trace.
+// Traces measured over a movie's rows, and parts of a movie to measure them on.
 #pragma once
 
 #include <span>

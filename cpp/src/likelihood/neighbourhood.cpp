@@ -1,4 +1,4 @@
-#include "refine/neighbourhood.hpp"
+#include "likelihood/neighbourhood.hpp"
 
 #include <cstdint>
 #include <limits>

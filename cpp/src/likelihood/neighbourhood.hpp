@@ -9,7 +9,7 @@
 
 #include "data/blinks.hpp"
 #include "kernels/kernels.hpp"
-#include "refine/kernel.hpp"
+#include "likelihood/kernel.hpp"
 #include "runtime/job.hpp"
 
 namespace undrift {

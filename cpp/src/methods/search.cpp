@@ -1,4 +1,4 @@
-#include "default/search.hpp"
+#include "methods/search.hpp"
 
 #include <algorithm>
 #include <complex>
@@ -14,8 +14,8 @@ namespace {
 
 // In standard errors: the curvature that shows detail along an axis, and that which leaves no
 // doubt that the trace found the right peak.
-constexpr double least_clarity = 6;
-constexpr double sure_clarity = 25;
+constexpr double least_significance = 6;
+constexpr double sure_significance = 25;
 // In standard errors: a last move larger than this leaves the error bars in doubt.
 constexpr double restless_move = 1.5;
 // A start that is right settles well within these.
@@ -48,8 +48,8 @@ bool stumbles(const Trace& trace) {
   return trace.frames() - before < near;
 }
 
-double lateral_clarity(const Refined& refined) {
-  return std::min(refined.clarity[0], refined.clarity[1]);
+double lateral_significance(const Refined& refined) {
+  return std::min(refined.significance[0], refined.significance[1]);
 }
 
 }  // namespace
@@ -60,10 +60,10 @@ Search::Search(const Movie& movie, Job& job)
       job_(job),
       links_(link_blinks(movie, {}, movie.has_blinks, job)) {
   locate_blinks(movie, links_, Trace(movie.dims, movie.frames()), cloud_, job);
-  way_ = find_way(movie, field_, cloud_, job);
+  found_ = search_coarsely(movie, field_, cloud_, job);
 }
 
-Attempt Search::from_grid() { return finish(std::move(way_.trace), false); }
+Attempt Search::from_grid() { return finish(std::move(found_.trace), false); }
 
 std::optional<Attempt> Search::from_correlation() {
   Correlation wide;
@@ -95,10 +95,10 @@ Attempt Search::finish(Trace start, bool by_correlation) {
   Refined best = refined(std::move(start));
   const bool wandered = best.passes > usual_passes;
   const bool chained = best.rests_on_repeats();
-  if (chained && lateral_clarity(best) >= least_clarity) {
+  if (chained && lateral_significance(best) >= least_significance) {
     // Repeats only tie each time to the next. The structure, if any, ties the ends together.
     Refined tied = refined(best.trace, Lags::long_only);
-    const bool helps = lateral_clarity(tied) >= least_clarity;
+    const bool helps = lateral_significance(tied) >= least_significance;
     best = refined(std::move(helps ? tied.trace : best.trace));
   }
   Objections against;
@@ -106,8 +106,8 @@ Attempt Search::finish(Trace start, bool by_correlation) {
   against.no_structure = lacks_structure(best);
   if (!against.no_structure) {
     seen = mend(best);
-    against.no_lateral_detail = lateral_clarity(best) < least_clarity;
-    against.no_axial_detail = movie_.dims == 3 && best.clarity[2] < least_clarity;
+    against.no_lateral_detail = lateral_significance(best) < least_significance;
+    against.no_axial_detail = movie_.dims == 3 && best.significance[2] < least_significance;
     // An island that the wide search could place nowhere else is taken to be where it is.
     against.broken = seen.broken || by_correlation ? seen.broken : seen.island;
     against.unsettled = !(best.last_move < restless_move);
@@ -120,15 +120,16 @@ Attempt Search::finish(Trace start, bool by_correlation) {
   const double freedom = effective_freedom(best.response, best.motion.freedom);
   return {.finding = {std::move(best.trace), against, best.edge_share, freedom},
           .kernel = best.choice.kernel,
-          .thin = chained || lateral_clarity(best) < sure_clarity,
+          .thin = chained || lateral_significance(best) < sure_significance,
           .doubtful = doubtful};
 }
 
 // A structure that is faint in every direction is not one that lacks a direction.
 bool Search::lacks_structure(const Refined& result) const {
-  const bool faint = lateral_clarity(result) < least_clarity &&
-                     std::max(result.clarity[0], result.clarity[1]) < 2 * least_clarity;
-  return way_.foresight < least_foresight || faint;
+  const bool faint =
+      lateral_significance(result) < least_significance &&
+      std::max(result.significance[0], result.significance[1]) < 2 * least_significance;
+  return found_.predictive_z < least_predictive_z || faint;
 }
 
 // A stretch that matches nothing is bridged, which often brings it back to its peak. If not, it

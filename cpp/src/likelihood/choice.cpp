@@ -1,12 +1,12 @@
-#include "refine/choice.hpp"
+#include "likelihood/choice.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <map>
 
 #include "data/sample.hpp"
-#include "refine/edges.hpp"
-#include "refine/neighbourhood.hpp"
+#include "likelihood/edges.hpp"
+#include "likelihood/neighbourhood.hpp"
 
 namespace undrift {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 constexpr double first_sample = 12'000;
 constexpr double largest_sample = 400'000;
 // The sample grows until the structure stands out by this many standard errors.
-constexpr double enough_clarity = 20;
+constexpr double enough_significance = 20;
 // The best of many candidates is lucky by about this many standard errors.
 constexpr double luck = 2;
 // The sample also grows while another width could hold this many times the information.
@@ -55,30 +55,24 @@ struct Spectrum {
 
 struct Rating {
   Kernel kernel;
+  Information sums;
+  // Less what could be luck, and with as much added.
   double information = -1;
-  double clarity = 0;
-  double temperature = 1;
-  // The information if the sample was as unlucky as `information` takes it to be lucky.
   double hope = 0;
 };
 
 Rating rate(const Spectrum& spectrum, const Kernel& kernel) {
-  double curvature = 0;
-  double doubt = 1e-300;
-  double noise = 1e-300;
+  Information sums;
   for (const Spectrum::Band& band : spectrum.bands) {
     if (band.count == 0) continue;
-    const float belief = kernel.belief(static_cast<float>(band.density / band.count));
-    const double share = kernel.slope_share(belief);
-    curvature += belief * (band.p + share * band.s);
-    // Twice, since each pair is seen from both of its ends.
-    doubt += 2 * square<double>(belief) * (band.pp + 2 * share * band.ps + share * share * band.ss);
-    noise += square<double>(belief) * band.noise;
+    const double belief = kernel.belief(static_cast<float>(band.density / band.count));
+    const double share = kernel.slope_share(static_cast<float>(belief));
+    // The variance counts twice, since each pair is seen from both of its ends.
+    sums += {belief * (band.p + share * band.s),
+             2 * square(belief) * (band.pp + 2 * share * band.ps + square(share) * band.ss),
+             square(belief) * band.noise};
   }
-  const double sure = std::max(curvature - luck * std::sqrt(doubt), 0.0);
-  const double hoped = std::max(curvature + luck * std::sqrt(doubt), 0.0);
-  return {kernel, sure * sure / noise, curvature / std::sqrt(doubt), curvature / noise,
-          hoped * hoped / noise};
+  return {kernel, sums, sums.value(-luck), sums.value(luck)};
 }
 
 class Trial {
@@ -193,13 +187,16 @@ Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud,
     for (int other = 2; !previous && other <= last_step; other += 2) {
       move_to(other);
       const Rating& best = trial.at(step);
-      if (best.clarity > enough_clarity / 2 && trial.at(other).hope < best.information / 4) break;
+      if (best.sums.significance() > enough_significance / 2 &&
+          trial.at(other).hope < best.information / 4)
+        break;
     }
     while (move_to(step - 1) || move_to(step + 1)) job.poll();
     const Rating best = trial.at(step);
-    const bool sure = best.clarity >= enough_clarity && trial.hope() < tolerable_hope * best.hope;
+    const bool sure = best.sums.significance() >= enough_significance &&
+                      trial.hope() < tolerable_hope * best.hope;
     if (sure || trial.whole() || size >= largest_sample) {
-      return {best.kernel, best.clarity, best.temperature, trial.release(best.kernel)};
+      return {best.kernel, best.sums, trial.release(best.kernel)};
     }
   }
 }

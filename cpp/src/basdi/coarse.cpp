@@ -1,4 +1,4 @@
-#include "basdi/way.hpp"
+#include "basdi/coarse.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -18,8 +18,8 @@ namespace {
 constexpr double first_sample = 16'000;
 constexpr double largest_sample = 1'000'000;
 constexpr double least_share = 1.0 / 64;
-// The sample grows until its foresight per bin is this.
-constexpr double enough_foresight = 1.5;
+// The sample grows until its predictive_z per bin is this.
+constexpr double enough_predictive_z = 1.5;
 // The first grid has this many pixels across the field, and the last one pixels of this many
 // precisions. Each is at most this many times finer than the one before.
 constexpr double coarsest_pixels = 64;
@@ -88,27 +88,27 @@ class Descent {
   Descent(const Movie& movie, const Field& field, const Cloud& cloud, double size, const Job& job)
       : movie_(movie), field_(field), cloud_(cloud), size_(size), job_(job), bins_(movie, cuts()) {
     for (int axis = 0; axis < movie.dims; ++axis) knots_[axis].resize(bins_.size());
-    way_.trace = Trace(movie.dims, movie.frames());
+    found_.trace = Trace(movie.dims, movie.frames());
   }
 
   [[nodiscard]] double bins() const { return static_cast<double>(bins_.size()); }
 
-  Way run() {
-    if (bins_.size() < 2) return way_;
+  CoarseTrace run() {
+    if (bins_.size() < 2) return found_;
     const double finest = finest_pixel * movie_.precision[0];
     const double side = std::max(field_.width(0), field_.width(1));
-    way_.foresight = descend(pixel_ladder(side / coarsest_pixels, finest), 0,
-                             [&](double pixel, int radius) { return lateral(pixel, radius); });
-    if (movie_.dims == 3 && way_.foresight >= least_foresight) {
+    found_.predictive_z = descend(pixel_ladder(side / coarsest_pixels, finest), 0,
+                                  [&](double pixel, int radius) { return lateral(pixel, radius); });
+    if (movie_.dims == 3 && found_.predictive_z >= least_predictive_z) {
       const double cell = 3 * least_jump_[0] / least_jump_pixels;
       descend(pixel_ladder(field_.width(2) / wide_radius, 1.5 * movie_.precision[2]), 2,
               [&](double pixel, int) {
-                return to_axial_grid(sample_, bins_, way_.trace, cell, pixel);
+                return to_axial_grid(sample_, bins_, found_.trace, cell, pixel);
               });
     }
     for (int axis = 0; axis < movie_.dims; ++axis) drop_zigzags(knots_[axis], least_jump_[axis]);
-    way_.trace = join_knots(bins_, knots_, least_jump_);
-    return way_;
+    found_.trace = join_knots(bins_, knots_, least_jump_);
+    return found_;
   }
 
  private:
@@ -122,13 +122,13 @@ class Descent {
     // A tile's edge looks like structure that stays where the trace is, so it must be far between.
     const TileSample tiles(field_, size_ / static_cast<double>(cloud_.size()),
                            static_cast<float>(least_tile_pixels * pixel));
-    sample_ = take_sample(cloud_, tiles, 1.4 * size_, job_, &way_.trace);
+    sample_ = take_sample(cloud_, tiles, 1.4 * size_, job_, &found_.trace);
     return to_grid(sample_, bins_, [&](const Blink& blink, int frame) {
       GridPoint point{{}, blink.layer, true};
       for (int axis = 0; axis < 2; ++axis) {
         const float raw = blink.position[axis];
         point.pixel[axis] =
-            cell_of(static_cast<float>((raw - way_.trace.value[axis][frame]) / pixel));
+            cell_of(static_cast<float>((raw - found_.trace.value[axis][frame]) / pixel));
         // The window of a point nearer the edge would look past the camera's field.
         const double margin = std::min((radius + 2) * pixel, 0.15 * field_.width(axis));
         point.scored &= raw >= field_.low[axis] + margin && raw <= field_.high[axis] - margin;
@@ -140,22 +140,22 @@ class Descent {
   // What a grid measures is relative to this. It is smoother than the knots, but unlike a mean it
   // is not dragged by the slope toward a jump.
   [[nodiscard]] double usual_in_bin(int axis, std::size_t bin) const {
-    const auto first = way_.trace.value[axis].begin();
+    const auto first = found_.trace.value[axis].begin();
     return median(std::vector(first + bins_.cuts[bin], first + bins_.cuts[bin + 1]));
   }
 
-  // Returns the best foresight.
+  // Returns the best predictive_z.
   template <class MakeGrid>
   double descend(const std::vector<double>& pixels, int first_axis, const MakeGrid& make_grid) {
     double best = 0;
     bool repeated = false;
     for (int level = 0; level < std::ssize(pixels); ++level) {
       const double pixel = pixels[level];
-      const bool guided = best >= least_foresight;
+      const bool guided = best >= least_predictive_z;
       const bool first = pixel == pixels.front() && pixels.size() > 1;
       const int radius = first_axis == 0 && (guided || first) ? narrow_radius : wide_radius;
       const Followed followed = follow(make_grid(pixel, radius), bins_.times, radius, job_);
-      best = std::max(best, followed.foresight);
+      best = std::max(best, followed.predictive_z);
       if (followed.shifts.empty() && guided) break;
       if (followed.shifts.empty()) continue;
       for (int axis = first_axis; axis < std::min(first_axis + 2, 3); ++axis) {
@@ -167,7 +167,7 @@ class Descent {
       }
       if (pixel != pixels.back())
         calm(std::span(knots_).subspan(first_axis, first_axis == 0 ? 2 : 1), pixel);
-      way_.trace = join_knots(bins_, knots_, {never, never, never});
+      found_.trace = join_knots(bins_, knots_, {never, never, never});
       // A grid that had to correct much saw a blurred image, so it is worth a second look.
       repeated = !repeated && guided && strained(followed, pixel == pixels.back());
       if (repeated) --level;
@@ -184,19 +184,19 @@ class Descent {
   Cloud sample_;
   Knots knots_;
   std::array<double, 3> least_jump_{1, 1, 1};
-  Way way_;
+  CoarseTrace found_;
 };
 
 }  // namespace
 
-Way find_way(const Movie& movie, const Field& field, const Cloud& cloud, Job& job) {
-  job.report("finding the way", 0);
+CoarseTrace search_coarsely(const Movie& movie, const Field& field, const Cloud& cloud, Job& job) {
+  job.report("searching", 0);
   const auto count = static_cast<double>(cloud.size());
   for (double size = std::clamp(least_share * count, first_sample, largest_sample);; size *= 4) {
     Descent descent(movie, field, cloud, size, job);
-    Way way = descent.run();
-    const bool clear = way.foresight >= enough_foresight * std::sqrt(descent.bins());
-    if (clear || size >= count || size >= largest_sample) return way;
+    CoarseTrace found = descent.run();
+    const bool clear = found.predictive_z >= enough_predictive_z * std::sqrt(descent.bins());
+    if (clear || size >= count || size >= largest_sample) return found;
   }
 }
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <span>
 
-#include "basdi/way.hpp"
-#include "default/molecules.hpp"
+#include "basdi/coarse.hpp"
+#include "methods/molecules.hpp"
 #include "refine/refine.hpp"
 #include "verdict/continuity.hpp"
 
@@ -45,7 +45,7 @@ class Search {
   Job& job_;
   Links links_;
   Cloud cloud_;
-  Way way_;
+  CoarseTrace found_;
 };
 
 }  // namespace undrift

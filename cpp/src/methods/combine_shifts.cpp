@@ -7,6 +7,7 @@
 #include "correlation/estimators.hpp"
 #include "correlation/model_free.hpp"
 #include "runtime/numbers.hpp"
+#include "verdict/result.hpp"
 
 namespace undrift {
 namespace {
@@ -109,26 +110,6 @@ std::vector<Step> steps_between_segments(const std::vector<PairShifts>& axes) {
   return steps;
 }
 
-Drift trusted(const Trace& trace, std::int64_t first_frame) {
-  Drift drift;
-  drift.dims = trace.dims();
-  drift.first_frame = first_frame;
-  drift.verdict = Verdict::ok;
-  for (int t = 0; t < trace.frames(); ++t) {
-    for (int axis = 0; axis < drift.dims; ++axis) {
-      drift.values.push_back(trace.value[axis][t] - trace.value[axis][0]);
-      drift.standard_error.push_back(std::sqrt(trace.variance[axis][t]));
-    }
-  }
-  for (const int t : trace.jumps) {
-    Jump jump{first_frame + t, {}};
-    for (int axis = 0; axis < drift.dims; ++axis)
-      jump.size[axis] = trace.value[axis][t] - trace.value[axis][t - 1];
-    drift.jumps.push_back(jump);
-  }
-  return drift;
-}
-
 }  // namespace
 
 CorrelationDrift combine_shifts(const Shifts& shifts, const Correlation& method) {
@@ -141,7 +122,8 @@ CorrelationDrift combine_shifts(const Shifts& shifts, const Correlation& method)
   if (method.robust) evidence.steps = steps_between_segments(evidence.axes);
   Estimate found = run_estimator(evidence, method, frames, Job());
   if (found.trace.frames() == 0) throw Error("the shifts contradict each other for every segment");
-  Drift drift = trusted(found.trace, shifts.edges[0]);
+  Drift drift = to_drift(found.trace, shifts.edges[0]);
+  drift.verdict = Verdict::ok;
   return with_checks(std::move(drift), std::move(found));
 }
 

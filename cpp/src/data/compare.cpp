@@ -1,4 +1,4 @@
-#include "verdict/witness.hpp"
+#include "data/compare.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,6 @@
 
 #include "data/field.hpp"
 #include "runtime/numbers.hpp"
-#include "series/measurements.hpp"
 
 namespace undrift {
 

@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "basdi/bins.hpp"
+#include "basdi/coarse.hpp"
 #include "basdi/em.hpp"
 #include "basdi/plan.hpp"
 #include "basdi/theta.hpp"
-#include "basdi/way.hpp"
-#include "refine/edges.hpp"
+#include "likelihood/edges.hpp"
 #include "refine/placement.hpp"
 #include "runtime/numbers.hpp"
 #include "spots/spots.hpp"
@@ -61,7 +61,7 @@ class BasdiRun::State {
         links_(link_blinks(movie_, {}, method.leave_out && movie_.has_blinks, job_)),
         bins_(movie_, {0, movie_.frames()}) {
     locate_blinks(movie_, links_, Trace(movie_.dims, movie_.frames()), raw_, job_);
-    Trace start = find_way(movie_, field_, raw_, job_).trace;
+    Trace start = search_coarsely(movie_, field_, raw_, job_).trace;
     Choice choice = survey(start, std::nullopt);
     // The drift that is left blurs the image, which then seems to need more smoothing than it does.
     for (int pilot = 0; pilot < most_pilots && choice.kernel.step > 0; ++pilot) {
@@ -141,7 +141,8 @@ class BasdiRun::State {
     }
     for (Axes& axes : axes_) {
       // Without structure the temperature is noise, and may be negative.
-      const double temperature = used_.leave_out ? std::clamp(choice.temperature, 0.1, 2.0) : 1;
+      const double temperature =
+          used_.leave_out ? std::clamp(choice.information.temperature(), 0.1, 2.0) : 1;
       axes.em.scoring = {{}, false, used_.leave_out, static_cast<float>(temperature)};
     }
 

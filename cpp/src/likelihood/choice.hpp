@@ -1,24 +1,20 @@
 // Chooses the kernel that gets the most information out of the blinks.
-//
-// With A the summed curvature and B the summed squared gradient, the information is A^2 / B,
-// however far the kernel is from the true image.
 #pragma once
 
 #include "data/blinks.hpp"
 #include "data/field.hpp"
 #include "data/movie.hpp"
 #include "data/trace.hpp"
-#include "refine/kernel.hpp"
+#include "likelihood/information.hpp"
+#include "likelihood/kernel.hpp"
 #include "runtime/job.hpp"
 
 namespace undrift {
 
 struct Choice {
   Kernel kernel;
-  /// A over its standard error: how clearly there is a structure.
-  double clarity = 0;
-  /// A / B: the factor that makes the kernel's log-likelihood as sharp as it deserves.
-  double temperature = 1;
+  /// Over x and y.
+  Information information;
   /// The blinks that it was made on, with their edges marked.
   Cloud sample;
 };

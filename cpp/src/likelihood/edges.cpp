@@ -1,4 +1,4 @@
-#include "refine/edges.hpp"
+#include "likelihood/edges.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "default/molecules.hpp"
+#include "methods/molecules.hpp"
 #include "runtime/numbers.hpp"
 #include "spots/combine.hpp"
 #include "spots/spots.hpp"

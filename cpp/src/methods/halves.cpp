@@ -1,10 +1,10 @@
-#include "default/halves.hpp"
+#include "methods/halves.hpp"
 
 #include <algorithm>
 #include <utility>
 
+#include "data/compare.hpp"
 #include "refine/placement.hpp"
-#include "verdict/witness.hpp"
 
 namespace undrift {
 namespace {

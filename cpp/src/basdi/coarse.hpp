@@ -10,14 +10,14 @@
 
 namespace undrift {
 
-struct Way {
+struct CoarseTrace {
   /// Without variances.
   Trace trace;
-  /// The best of the lateral grids; see Followed::foresight.
-  double foresight = 0;
+  /// The best of the lateral grids; see Followed::predictive_z.
+  double predictive_z = 0;
 };
 
 /// `cloud` holds the blinks before any correction.
-Way find_way(const Movie& movie, const Field& field, const Cloud& cloud, Job& job);
+CoarseTrace search_coarsely(const Movie& movie, const Field& field, const Cloud& cloud, Job& job);
 
 }  // namespace undrift

@@ -1,11 +1,11 @@
-#include "refine/slow_modes.hpp"
+#include "likelihood/slow_modes.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numbers>
 
-#include "refine/neighbourhood.hpp"
+#include "likelihood/neighbourhood.hpp"
 
 namespace undrift {
 namespace {
@@ -101,7 +101,7 @@ Response measure_response(const Choice& choice, int dims, const Phases& phases, 
     response[k] = std::max(response[k], response[k - 1]);
   // The error bars divide by the response, so they take the low end of what was measured. Halving
   // a frequency cannot cost more than three quarters, though.
-  const double doubt = 1 / std::max(choice.clarity, 1.0);
+  const double doubt = 1 / std::max(choice.information.significance(), 1.0);
   for (std::size_t k = response.size() - 1; k-- > 0;) {
     response[k] = std::max(response[k] - doubt * (1 - response[k]), response[k + 1] / 4);
   }

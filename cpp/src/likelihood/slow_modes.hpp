@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "data/movie.hpp"
-#include "refine/choice.hpp"
+#include "likelihood/choice.hpp"
 #include "runtime/job.hpp"
 
 namespace undrift {
