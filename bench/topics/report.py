@@ -7,24 +7,25 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from matplotlib.image import imread, imsave
 
+from undrift import estimate
 from undrift.demo import run_demo
 
 from ..measure import RESULTS, table
 from ..scenes import SCENES
 
-# Where the row of images lies on the page, from its top.
-_IMAGES = (0.61, 0.87)
+_HEADING = 32  # pixels above the row of images
 
 # A new process each time, so that matplotlib's import counts.
 _CHILD = """
 import pickle, sys, time
 with open(sys.argv[1], "rb") as file:
-    movie = pickle.load(file)
+    locs, drift = pickle.load(file)
 start = time.perf_counter()
 from undrift.report import write_report
-write_report(sys.argv[2], movie.locs, movie.drift)
+write_report(sys.argv[2], locs, drift)
 print(time.perf_counter() - start)
 """
 
@@ -35,18 +36,19 @@ def run() -> str:
         run_demo(folder)
         page = imread(Path(folder, "demo_drift.png"))
         imsave(RESULTS / "report.png", page)
-        top, bottom = (round(share * len(page)) for share in _IMAGES)
-        imsave(RESULTS / "before_after.png", page[top:bottom])
+        dark = np.flatnonzero(np.median(page[..., :3].mean(axis=2), axis=1) < 0.5)
+        imsave(RESULTS / "before_after.png", page[dark[0] - _HEADING : dark[-1] + _HEADING // 4])
         saved = Path(folder, "movie.pickle")
         for scene, size in (("STORM", 1e4), ("STORM", 5e6), ("3D", 5e6)):
             movie = SCENES[scene].simulate(20_000, size)
-            saved.write_bytes(pickle.dumps(movie))
+            saved.write_bytes(pickle.dumps((movie.locs, estimate(movie.locs))))
             times = [seconds(saved, Path(folder, f"r.{kind}")) for kind in ("png", "pdf", "svg")]
             rows.append([scene, len(movie.locs), *times])
     return f"""
 # The report
 
 Seconds to write the report in a new process, matplotlib's import included; the median of three.
+That includes the two estimates, on one thread, behind the held-out resolution.
 
 {table(["Scene", "Localizations", "PNG", "PDF", "SVG"], rows)}
 """

@@ -1,21 +1,40 @@
+import errno
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
+import pandas
+import polars
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from undrift import Drift, InputError, Jump, LeftOut, Localizations, Spot, Stage, simulate
-from undrift.report import plot_trace, write_report
-from undrift.report.field import Field
-from undrift.report.resolution import Curve, before_and_after, ring_correlation, split
+import undrift
+from undrift import (
+    CameraMark,
+    Drift,
+    InputError,
+    Jump,
+    LeftOut,
+    Localizations,
+    Spot,
+    Stage,
+    estimate,
+    simulate,
+)
+from undrift.report import held_out_resolution, methods_paragraph, plot_trace, write_report
+from undrift.report.channels import channel_changes
+from undrift.report.crop import richest_crop
+from undrift.report.field import Field, _beside, open_field
 from undrift.report.trace import outline
+from undrift.simulation import Camera
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -43,11 +62,6 @@ def page(monkeypatch, tmp_path):
     return write
 
 
-def resolutions(locs, drift):
-    field = Field(locs, drift)
-    return [curve.resolution for curve in before_and_after(field, field.crop().centre)]
-
-
 def test_the_page_says_what_was_done(page, movie):
     drift = replace(
         movie.drift,
@@ -68,7 +82,7 @@ def test_the_page_says_what_was_done(page, movie):
         "frame 400 (30, −20 nm)",
         "1 hot pixel left out",
         "1,234 with a bad position",
-        "correlation, undrift 0.",
+        "correlation; report by undrift 0.",
         "bin_size=12.5",
         "q–q",
         f"{len(movie.locs):,} localizations in 1,000 frames",
@@ -77,9 +91,8 @@ def test_the_page_says_what_was_done(page, movie):
 
 
 def test_the_picture_after_is_the_sharper(page, movie):
-    _, before, after = (a.images[0] for a in page(movie.locs, movie.drift).figure.axes if a.images)
-    lit = [np.mean(image.get_array()[..., :3].sum(axis=2) > 30) for image in (before, after)]
-    assert 0 < lit[1] < lit[0] / 1.5
+    _, before, after = pictures(page(movie.locs, movie.drift).figure)
+    assert 0 < after < before / 1.5
 
 
 def test_z_and_channels_are_shown(page):
@@ -102,7 +115,7 @@ def test_hardly_any_data_still_give_a_page(page, frame, position, stderr):
     frames = np.arange(min(frame), max(frame) + 1)
     zeros = np.zeros((len(frames), np.shape(position)[1]))
     report = page(Localizations(frame, position), Drift(frames, zeros, zeros + stderr))
-    assert "Too few localizations" in report.text
+    assert "too few localizations" in report.text
 
 
 def test_long_text_stays_on_the_page(page, movie):
@@ -152,55 +165,230 @@ def test_the_crop_finds_a_small_cell_and_passes_over_a_bead():
     position = np.concatenate([sim.locs.position + 1e5, bead, rng.uniform(0, 2e5, (50_000, 2))])
     position[::97] = np.nan
     frame = np.concatenate([sim.locs.frame, sim.drift.frames, rng.integers(2000, size=50_000)])
-    crop = Field(Localizations(frame, position, 4), sim.drift).crop()
+    crop = crop_of(Localizations(frame, position, 4), sim.drift)
     np.testing.assert_allclose(crop.centre, 100_750, atol=900)
     assert crop.side < 2000
 
 
-def test_no_blink_is_in_both_halves():
-    settings = {"frames": 2000, "per_frame": 30, "on_frames": 20, "stage": Stage()}
-    exact = simulate("uniform", precision=0, **settings)
-    blink = np.unique(exact.locs.position[:, 0], return_inverse=True)[1]
-    noisy = exact.locs.position + np.random.default_rng(0).normal(0, 10, (len(blink), 2))
-    rows = Field(Localizations(exact.locs.frame, noisy), exact.drift).sample
-    first, second = split(rows, 10)
-    assert not set(blink[first]) & set(blink[second])
-    assert min(first.mean(), second.mean()) > 0.3
+def crop_of(locs, drift):
+    return richest_crop(Field(locs, drift))
 
 
-def test_long_blinks_do_not_pass_for_resolution():
-    sim = simulate("uniform", frames=2000, on_frames=10, stage=Stage())
-    assert min(resolutions(sim.locs, sim.drift)) > 300
+def pictures(figure):
+    """The share of each picture that is lit."""
+    images = [axes.images[0].get_array() for axes in figure.axes if axes.images]
+    return [np.mean(image[..., :3].sum(axis=2) > 30) for image in images]
 
 
-def test_the_resolution_is_the_theory_s_and_worse_before():
-    sim = simulate("sites", frames=2000, per_frame=50, stage=Stage(walk=3))
-    before, after = resolutions(sim.locs, sim.drift)
-    # With n rows of a site in each half, the correlation is s / (1 + s), s = n exp(−4π²σ²q²).
-    per_half = len(sim.locs) / 200 / 2
-    assert after == pytest.approx(2 * np.pi * 10 / np.sqrt(np.log(6 * per_half)), rel=0.08)
-    assert before > 1.3 * after
+def test_beads_alone_give_a_crop_that_a_bead_fills(page):
+    sim = simulate("sites", frames=500, field=30_000, per_frame=0, beads=8, stage=Stage(ramp=30))
+    drift = estimate(sim.locs)
+    report = page(sim.locs, drift)
+    _, before, after = pictures(report.figure)
+    assert before > after > 0.02
+    assert "too few localizations beside the beads" in report.text
 
 
-def test_folding_the_field_gives_the_plain_ring_correlation():
-    sim = simulate("sites", frames=500, field=5000, precision=20, stage=Stage())
-    halves = [sim.locs.position[start::2] for start in (0, 1)]
-    edges = 5.0 * np.arange(1025)
-    a, b = (np.fft.fft2(np.histogram2d(*half.T, edges)[0]) for half in halves)
-    frequency = np.hypot(*np.meshgrid(*[np.fft.fftfreq(1024, 5.0)] * 2))
-    folded = ring_correlation(*halves, 5.0)
-    for q in (0.005, 0.012, 0.016, 0.02, 0.04):
-        u, v = (spectrum[np.abs(frequency / q - 1) < 0.05] for spectrum in (a, b))
-        plain = np.vdot(u, v).real / np.linalg.norm(u) / np.linalg.norm(v)
-        assert np.interp(q, folded.frequency, folded.correlation) == pytest.approx(plain, abs=0.04)
+def test_sparse_picks_give_a_crop_that_a_pick_fills(page):
+    rng = np.random.default_rng(0)
+    grid = 20.0 * np.array(list(np.ndindex(4, 3)))
+    places = (rng.uniform(0, 40_000, (10, 1, 2)) + grid).reshape(-1, 2)
+    sim = simulate(places, frames=2000, per_frame=3, precision=3, stage=Stage(settle=30))
+    assert crop_of(sim.locs, sim.drift).side < 150
+    assert min(pictures(page(sim.locs, sim.drift).figure)[1:]) > 0.1
+
+
+def test_the_user_chooses_the_crop(page, movie):
+    x, y = movie.drift.apply(movie.locs).position[0]
+    report = page(movie.locs, movie.drift, crop=(x, y, 250))
+    after = [axes for axes in report.figure.axes if axes.images][2]
+    assert after.get_xlim() == (-125, 125)
+    assert after.images[0].get_array()[165:175, 165:175, :3].max() > 50
+    assert f"crop {x:.0f}, {y:.0f}, 250 nm" in report.text
 
 
 @pytest.mark.parametrize(
-    ("correlation", "resolution"), [([1, 2 / 7, 0], 40), ([0, 1, 0], np.inf), ([1, 1, 1], 0)]
+    ("crop", "words"),
+    [
+        ((1, 2), "x, y, side"),
+        ((1, 2, 0), "positive side"),
+        ((1, np.nan, 9), "x, y, side"),
+        ("middle", "crop must be"),
+        ((-9000, 0, 500), "holds no localizations; they lie within x = "),
+    ],
 )
-def test_the_resolution_is_the_first_crossing(correlation, resolution):
-    curve = Curve(np.array([0.01, 0.02, 0.03]), np.array(correlation, float))
-    assert curve.resolution == pytest.approx(resolution)
+def test_a_bad_crop_is_refused(tmp_path, movie, crop, words):
+    with pytest.raises(InputError, match=words):
+        write_report(tmp_path / "report.png", movie.locs, movie.drift, crop=crop)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("library", [pandas, polars])
+def test_a_data_frame_gives_the_page_of_its_arrays(tmp_path, movie, library):
+    x, y = movie.locs.position.T / 128
+    table = library.DataFrame({"frame": movie.locs.frame, "x": x, "y": y})
+    write_report(tmp_path / "table.png", table, movie.drift, unit="px", pixel_size=128)
+    arrays = Localizations(movie.locs.frame, movie.locs.position)
+    write_report(tmp_path / "arrays.png", arrays, movie.drift)
+    assert (tmp_path / "table.png").read_bytes() == (tmp_path / "arrays.png").read_bytes()
+
+
+def test_a_trace_that_does_not_cover_the_table_is_refused(tmp_path, movie):
+    with pytest.raises(InputError, match="frame"):
+        write_report(tmp_path / "report.png", movie.locs, Drift([0, 1], np.zeros((2, 2))))
+    with pytest.raises(InputError, match="must be a Drift"):
+        write_report(tmp_path / "report.png", movie.locs, movie.drift.values)
+
+
+def test_a_trace_that_counts_frames_from_one_is_shifted_as_apply_shifts_it(movie):
+    locs = replace(movie.locs, frame_base=0)
+    drift = Drift(movie.drift.frames + 1, movie.drift.values, frame_base=1)
+    corrected = open_field(locs, drift, {}).sample.corrected
+    np.testing.assert_allclose(corrected, drift.apply(locs).position)
+
+
+def test_a_failed_write_leaves_the_earlier_report(tmp_path, movie, monkeypatch):
+    def fill_the_disk(path, content):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / "report.png").write_text("earlier")
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with pytest.raises(InputError, match=r"cannot write .*report\.png: No space"):
+        write_report(tmp_path / "report.png", movie.locs, movie.drift)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_the_page_quotes_the_one_error_figure(page, movie):
+    stderr = np.ones((1000, 2))
+    stderr[-100:] = 66
+    drift = replace(movie.drift, stderr=stderr, rms_stderr=(1.19, 1.02))
+    errors = re.findall(r"standard error (?:was )?([\d.]+ nm in \w)", page(movie.locs, drift).text)
+    assert errors == [str(drift.quoted_error)] * 2
+
+
+def test_an_error_that_means_nothing_sets_no_scale(page, movie):
+    drift = Drift(movie.drift.frames, movie.drift.values, np.full((1000, 2), 942504.55))
+    report = page(movie.locs, replace(drift, verdict="unreliable"))
+    assert "9425" not in report.text
+    assert "not known" in report.text
+    assert max(np.ptp(axes.get_ylim()) for axes in report.figure.axes[:3]) < 1000
+
+
+def test_a_blind_z_is_shown_as_uncorrected(page):
+    sim = simulate("pores", frames=300, field=2000, precision=(5, 5, 12))
+    stderr = np.tile([0.5, 0.5, 1e5], (300, 1))
+    drift = Drift(sim.drift.frames, sim.drift.values * [1, 1, 0], stderr, blind_z=True)
+    report = page(sim.locs, drift)
+    _, _, z, errors = report.figure.axes[:4]
+    assert not z.collections
+    assert "z is not corrected" in z.texts[0].get_text()
+    assert errors.get_ylim()[1] < 1
+    assert "left uncorrected" in report.text
+
+
+def test_the_vendor_s_trace_is_drawn_on_ours(page, movie):
+    ours = replace(movie.drift, frame_base=0)
+    vendor = Drift(ours.frames + 1, ours.values + 700, frame_base=1)
+    report = page(movie.locs, ours, vendor=vendor)
+    for panel in report.figure.axes[:2]:
+        np.testing.assert_allclose(*(line.get_xydata() for line in panel.lines), atol=1e-9)
+    assert "the vendor's trace (rISE " in report.text
+
+
+def marked(figure, label):
+    """Where the field's picture has markers of that kind, from its middle."""
+    field = next(axes for axes in figure.axes if axes.images)
+    return next(line for line in field.lines if line.get_label() == label).get_xydata()
+
+
+def test_a_bead_is_marked_where_it_lies_however_early_it_bleached(page):
+    sim = simulate("sites", frames=2000, stage=Stage(ramp=(1500, 0)))
+    early = np.arange(400)
+    bead = [5000, 4000] + sim.drift.values[early]
+    locs = Localizations(np.r_[sim.locs.frame, early], np.r_[sim.locs.position, bead], 10)
+    drift = replace(sim.drift, spots=[Spot("bead", tuple(bead.mean(axis=0)), 400, True)])
+    field = Field(locs, drift)
+    (place,) = marked(page(locs, drift).figure, "bead") + field.extent.centre
+    np.testing.assert_allclose(place, [5000, 4000], atol=1)
+    assert field.molecules(field.sample).index.max() < len(sim.locs)
+
+
+def test_rows_beside_places_are_those_that_distances_give():
+    rng = np.random.default_rng(0)
+    points, places = rng.uniform(-500, 500, (20_000, 2)), rng.uniform(-500, 500, (30, 2))
+    distance = np.abs(points[:, None] - places).max(axis=2).min(axis=1)
+    beside = _beside(points, places, 20)
+    assert beside[distance <= 20].all()
+    assert not beside[distance > 30].any()
+
+
+def test_camera_marks_are_named_with_their_share_and_drawn(page):
+    sim = simulate("pores", frames=1000, camera=Camera(pixel=80, false_fits=0.25))
+    places = ((1000.0, 2000.0), (3000.0, 500.0))
+    marks = [
+        CameraMark("false fits", 0.25, 80),
+        CameraMark("noisy pixels", 0.004, places=places),
+        CameraMark("rim", 0.031),
+    ]
+    report = page(sim.locs, replace(sim.drift, camera_marks=marks))
+    for words in (
+        "false fits on a grid of 80 nm, 25% of the localizations",
+        "Noisy pixels: 0.4%",
+        "Rim: 3.1%",
+    ):
+        assert words in report.text
+    folded, noisy, rim = [axes for axes in report.figure.axes if axes.images][3:]
+    brightness = np.asarray(folded.images[0].get_array())[..., :3].sum(axis=2)
+    assert brightness[85, 85] > 2 * np.median(brightness)  # the centre of the first pixel
+    for drawn in (noisy.lines[-1].get_xydata(), marked(report.figure, "noisy pixel")):
+        np.testing.assert_allclose(drawn[1] - drawn[0], [2000, -1500])
+    assert rim.collections
+
+
+@pytest.mark.parametrize(("in_turn", "changes"), [(True, [1000, 2000]), (False, [])])
+def test_changes_of_channel_are_found_despite_mislabelled_rows(page, in_turn, changes):
+    sim = simulate("sites", frames=3000, channels=3, in_turn=in_turn, mislabelled=0.02)
+    assert channel_changes(Field(sim.locs, sim.drift).sample) == changes
+    report = page(sim.locs, sim.drift)
+    lines = report.figure.axes[0].collections[1:]
+    assert [ends[0, 0] + 0.5 for drawn in lines for ends in drawn.get_segments()] == changes
+    assert ("begins at frame 1,000 and 2,000" in report.text) == in_turn
+
+
+def test_the_page_and_the_paragraph_give_the_public_resolution(page, movie):
+    drift = estimate(movie.locs)
+    resolution = held_out_resolution(movie.locs, drift)
+    paragraph = methods_paragraph(drift, resolution)
+    text = page(movie.locs, drift).text
+    assert f"after: {resolution.after:.0f} nm" in text
+    assert resolution.procedure in text
+    assert paragraph in text
+    for words in (
+        f"undrift {undrift.__version__}",
+        f"{resolution.before:.0f} nm before and {resolution.after:.0f} nm after",
+        f"standard error was {drift.quoted_error}",
+        "did not inform",
+        "Nieuwenhuizen",
+    ):
+        assert words in paragraph
+
+
+@pytest.mark.parametrize(
+    ("changes", "said", "unsaid"),
+    [
+        ({"method": "basdi"}, "Elmokadem", "Geisler"),
+        ({"method": "correlation"}, "Geisler", "Elmokadem"),
+        ({"method": "external"}, "outside undrift", "was estimated"),
+        ({"method": "auto", "verdict": "unreliable"}, "does not support a correction", "spanned"),
+        ({"method": "auto", "verdict": "no-drift"}, "left unchanged", "spanned"),
+    ],
+)
+def test_the_paragraph_claims_only_what_was_done(movie, changes, said, unsaid):
+    paragraph = methods_paragraph(replace(movie.drift, **changes))
+    assert said in paragraph
+    assert unsaid not in paragraph
+    assert "resolution" not in paragraph
 
 
 def test_a_long_trace_keeps_its_spikes():
@@ -220,3 +408,27 @@ def test_traces_are_laid_on_each_other_with_their_rise(movie):
     entries = [text.get_text() for text in figure.legends[0].get_texts()]
     assert entries == ["_ours", "$beads (rISE 3, 4 nm)"]
     pyplot.close(figure)
+
+
+def test_a_trace_is_drawn_into_the_user_s_axes(movie):
+    figure = Figure()
+    one, *each = figure.subplots(3)
+    opened = pyplot.get_fignums()
+    assert plot_trace(movie.drift, ax=one) is figure
+    assert plot_trace(movie.drift, movie.drift, ax=np.array(each)) is figure
+    assert pyplot.get_fignums() == opened
+    for axis, panel in enumerate(each):
+        for line in (one.lines[axis], *panel.lines):
+            frames, values = line.get_data()
+            np.testing.assert_allclose(values, movie.drift.at(frames)[:, axis])
+    assert [text.get_text() for text in one.get_legend().get_texts()] == ["x", "y"]
+    low, high = one.get_ylim()
+    assert low < movie.drift.values.min() < movie.drift.values.max() < high
+
+
+def test_the_wrong_axes_are_refused(movie):
+    panels = Figure().subplots(3)
+    with pytest.raises(InputError, match="one matplotlib Axes, or 2"):
+        plot_trace(movie.drift, ax=panels)
+    with pytest.raises(InputError, match="ax="):
+        plot_trace(movie.drift, panels[0])

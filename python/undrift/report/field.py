@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..applying import corrected
+from ..errors import InputError
 from ..localizations import Localizations
-from ..trace import Trace
+from ..tables import open_table
+from ..trace import Spot, Trace
+from .trace import renumbered
 
 Floats = NDArray[np.float64]
 
 _SAMPLE_ROWS = 200_000
-_CROP_ROWS = 1500  # fewer make no picture
 
 # In units of the localization precision.
-_CROP_SIDE = 100
-_LONGEST_STREAK = 400
-_FEATURE = 4
+FEATURE = 4
+_PIXEL_RADIUS = 3
 _SPOT_RADIUS = 10
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Some localizations, before and after the correction."""
+    """Some localizations, before and after the correction. `index` counts rows of the table."""
 
+    index: NDArray[np.intp]
     frame: NDArray[np.int64]
     raw: Floats
     corrected: Floats
@@ -35,10 +39,17 @@ class Rows:
     def __len__(self) -> int:
         return len(self.frame)
 
+    def channel_numbers(self) -> NDArray[np.intp]:
+        """From 0, whatever the labels are."""
+        if self.channel is None:
+            return np.zeros(len(self), np.intp)
+        labels = self.channel if self.channel.dtype.kind in "biuf" else self.channel.astype(str)
+        return np.unique(labels, return_inverse=True)[1]
+
     def where(self, keep: NDArray[np.bool_]) -> Rows:
         raw, corrected = (xyz.compress(keep, axis=0) for xyz in (self.raw, self.corrected))
         channel = None if self.channel is None else self.channel[keep]
-        return Rows(self.frame[keep], raw, corrected, channel)
+        return Rows(self.index[keep], self.frame[keep], raw, corrected, channel)
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,12 @@ class Window:
 
     centre: Floats
     side: float
+
+    @classmethod
+    def around(cls, points: Floats, tail: float) -> Window:
+        """The square that holds the points, but for that share at either end of each axis."""
+        low, high = np.quantile(points[:, :2], [tail, 1 - tail], axis=0, method="nearest")
+        return cls((low + high) / 2, float(np.max(high - low)))
 
     def distance(self, points: Floats) -> Floats:
         """The half side of the smallest such square that holds each point."""
@@ -58,83 +75,102 @@ class Window:
 
 
 class Field:
-    """A table and its drift.
+    """A table and its drift, which count their frames alike.
 
     Attributes:
         sample: rows drawn evenly from the table, without the stray ones.
         extent: the square that holds the corrected sample.
         precision: the typical lateral precision, which sets every length in the report.
         mean_drift: where the raw image lies, on average, from the corrected one.
+        travel: the range of the drift in x and in y.
+        beads: each bead, loose or not, with its (x, y) in the corrected image.
     """
 
     def __init__(self, locs: Localizations, drift: Trace) -> None:
-        self._locs, self._drift = locs, drift
+        self.locs, self.drift = locs, drift
         self.dims = min(locs.position.shape[1], drift.values.shape[1])
+        self.travel = np.ptp(drift.values[:, :2], axis=0)
         index = np.arange(min(len(locs), _SAMPLE_ROWS))
         if len(locs) > _SAMPLE_ROWS:
             # At random, since a stride could lock on to one bead of every frame.
             index = np.sort(np.random.default_rng(0).integers(len(locs), size=_SAMPLE_ROWS))
-        sample = self._rows(index)
+        sample = self.rows(index)
         sample = sample.where(Window(np.zeros(2), np.finfo(float).max).holds(sample.raw))
         self.extent, self.mean_drift = Window(np.zeros(2), 0.0), np.zeros(self.dims)
         if len(sample):
-            bulk = _bounds(sample.corrected, 0.05)
+            bulk = Window.around(sample.corrected, 0.05)
             sample = sample.where(Window(bulk.centre, 5 * bulk.side).holds(sample.corrected))
         if len(sample):
-            self.extent = _bounds(sample.corrected, 0.0002)
+            self.extent = Window.around(sample.corrected, 0.0002)
             self.mean_drift = drift.at(sample.frame).mean(axis=0)[: self.dims]
         self.sample = sample
         self.precision = self._typical_precision(index)
-        self.extent = Window(self.extent.centre, max(1.02 * self.extent.side, 30 * self.precision))
+        self.extent = Window(self.extent.centre, max(1.06 * self.extent.side, 30 * self.precision))
+        self.beads = [(spot, self._place(spot)) for spot in drift.spots if spot.kind != "hot pixel"]
+
+    def rows(self, index: NDArray[Any]) -> Rows:
+        locs = self.locs
+        frame = locs.frame[index].astype(np.int64)
+        raw = np.column_stack([axis[index] for axis in locs.position.T[: self.dims]]).astype(float)
+        corrected = raw - self.drift.at(frame)[:, : self.dims]
+        channel = None if locs.channel is None else locs.channel[index]
+        return Rows(index, frame, raw, corrected, channel)
+
+    def table(self, keep: NDArray[np.bool_]) -> Localizations:
+        """Those rows of the table, as they are."""
+        table: Localizations = open_table(self.locs, {}).moved(self.locs.position, keep)
+        return table
 
     def near(self, window: Window) -> Rows:
-        """Every row that the window holds, when corrected or when only centred by `mean_drift`."""
-        lateral = self._drift.values[:, :2]
+        """The rows in that rectangle of the camera over which the window drifts."""
+        lateral = self.drift.values[:, :2]
         low = window.centre - window.side / 2 + lateral.min(axis=0)
         high = window.centre + window.side / 2 + lateral.max(axis=0)
-        x, y = self._locs.position.T[:2]
+        x, y = self.locs.position.T[:2]
         index = np.flatnonzero((x >= low[0]) & (x <= high[0]))
         y = y[index]
-        return self._rows(index[(y >= low[1]) & (y <= high[1])])
-
-    def molecules(self, rows: Rows) -> Rows:
-        """Without the beads and hot pixels, which would outshine everything else."""
-        keep = np.ones(len(rows), dtype=bool)
-        for spot in self._drift.spots:
-            place, side = np.array(spot.position[:2]), 2 * _SPOT_RADIUS * self.precision
-            if spot.kind == "hot pixel":
-                keep &= ~Window(place, side).holds(rows.raw)
-            else:
-                keep &= ~Window(place - self.mean_drift[:2], side).holds(rows.corrected)
-        return rows if keep.all() else rows.where(keep)
-
-    def crop(self) -> Window:
-        """A window on the richest structure, wide enough to show the drift."""
-        streak = 2 * np.ptp(self._drift.values[:, :2], axis=0).max()
-        side = np.clip(streak, _CROP_SIDE * self.precision, _LONGEST_STREAK * self.precision)
-        if side >= self.extent.side:
-            return self.extent
-        rows = self.molecules(self.sample)
-        centre = _richest(rows if len(rows) else self.sample, side, _FEATURE * self.precision)
-        enough = self.holding(min(_CROP_ROWS, len(self._locs) // 10), centre)
-        return Window(centre, float(np.clip(enough.side, side, self.extent.side)))
+        return self.rows(index[(y >= low[1]) & (y <= high[1])])
 
     def holding(self, rows: int, centre: Floats) -> Window:
         """The window about `centre` that holds about that many rows of the table."""
         distance = Window(centre, 0).distance(self.sample.corrected)
-        return Window(centre, 2 * float(np.quantile(distance, min(1, rows / len(self._locs)))))
+        return Window(centre, 2 * float(np.quantile(distance, min(1, rows / len(self.locs)))))
 
-    def _rows(self, index: NDArray[Any]) -> Rows:
-        locs = self._locs
-        frame = locs.frame[index].astype(np.int64)
-        raw = np.column_stack([axis[index] for axis in locs.position.T[: self.dims]]).astype(float)
-        corrected = raw - self._drift.at(frame)[:, : self.dims]
-        return Rows(frame, raw, corrected, None if locs.channel is None else locs.channel[index])
+    def bead_window(self, place: Floats) -> Window:
+        return Window(place, 2 * _SPOT_RADIUS * self.precision)
+
+    def camera_lights(self) -> dict[str, list[tuple[float, ...]]]:
+        """The raw places of the pixels that give localizations by themselves, by kind."""
+        return {
+            "hot pixel": [spot.position for spot in self.drift.spots if spot.kind == "hot pixel"],
+            "noisy pixel": [place for mark in self.drift.camera_marks for place in mark.places],
+        }
+
+    def molecules(self, rows: Rows) -> Rows:
+        """Without the beads and the camera's own lights, which would outshine everything else."""
+        radius = _SPOT_RADIUS * self.precision
+        lights = self.camera_lights()
+        drop = _beside(rows.corrected, [place for _, place in self.beads], radius)
+        drop |= _beside(rows.raw, lights["hot pixel"], radius)
+        drop |= _beside(rows.raw, lights["noisy pixel"], _PIXEL_RADIUS * self.precision)
+        return rows.where(~drop) if drop.any() else rows
+
+    def _place(self, bead: Spot) -> Floats:
+        """The brightest place that the bead can have: its mean is raw, over frames not known."""
+        lateral = self.drift.values[:, :2]
+        middle = np.array(bead.position[:2]) - (lateral.min(axis=0) + lateral.max(axis=0)) / 2
+        reach = Window(middle, self.travel.max() + self.bead_window(middle).side)
+        points = self.sample.corrected[reach.holds(self.sample.corrected), :2]
+        if not len(points):
+            return np.asarray(middle)
+        cell = np.unique(cell_keys(points, FEATURE * self.precision), return_inverse=True)[1]
+        brightest = points[cell == np.bincount(cell).argmax()].mean(axis=0)
+        return np.asarray(np.median(points[self.bead_window(brightest).holds(points)], axis=0))
 
     def _typical_precision(self, index: NDArray[Any]) -> float:
-        stated = self._locs.precision
+        stated = self.locs.precision
         for values in (
-            self._drift.precision and self._drift.precision[:2],
+            self.drift.precision and self.drift.precision[:2],
             None if stated is None else (stated if stated.ndim == 1 else stated[:, 0])[index],
             self.extent.side / 1000,
         ):
@@ -144,32 +180,35 @@ class Field:
         return 1.0
 
 
+def open_field(table: Any, drift: Trace, read_options: Mapping[str, Any]) -> Field:
+    """The field of any kind of table, provided that the trace can be applied to it."""
+    if not isinstance(drift, Trace):
+        raise InputError("drift must be a Drift; wrap an array as undrift.Drift(frames, values)")
+    locs = open_table(table, read_options).locs
+    if not len(locs):
+        raise InputError("the table has no rows")
+    # The first and the last row meet every refusal that the whole table would.
+    ends = [locs.frame.argmin(), locs.frame.argmax()]
+    corrected(drift, open_table(locs, {}).moved(locs.position, np.array(ends)), 0)
+    with np.errstate(all="ignore"):
+        return Field(locs, renumbered(drift, locs.frame_base))
+
+
 def cell_keys(points: Floats, side: float) -> NDArray[np.int64]:
     """One number for each square cell of the plane. They repeat every 2²⁰ cells."""
     x, y = (np.floor(points[:, axis] / side).astype(np.int64) & 0xFFFFF for axis in (0, 1))
     return np.asarray(x << 20 | y)
 
 
-def _bounds(points: Floats, tail: float) -> Window:
-    low, high = np.quantile(points[:, :2], [tail, 1 - tail], axis=0, method="nearest")
-    return Window((low + high) / 2, float(np.max(high - low)))
-
-
-def _richest(rows: Rows, side: float, feature: float) -> Floats:
-    """The middle of the window with the most places that are seen both early and late."""
-    _, cell, counts = np.unique(
-        cell_keys(rows.corrected, feature), return_inverse=True, return_counts=True
-    )
-    places = np.empty((len(counts), 2))
-    places[cell] = rows.corrected[:, :2]
-    late = np.bincount(cell, rows.frame > np.median(rows.frame))
-    # The root keeps one bright point from outweighing many features; the addend breaks ties.
-    score = (late * (counts - late)) ** 0.25 + 0.01
-
-    def best_tile(shift: tuple[float, float]) -> NDArray[np.bool_]:
-        tile = np.unique(cell_keys(places + shift, side), return_inverse=True)[1]
-        return np.asarray(tile == np.bincount(tile, score).argmax())
-
-    tiles = [best_tile((x, y)) for x in (0, side / 2) for y in (0, side / 2)]
-    best = max(tiles, key=lambda tile: score[tile].sum())
-    return np.asarray(np.average(places[best], axis=0, weights=score[best]))
+def _beside(
+    points: Floats, places: Iterable[Sequence[float] | Floats], radius: float
+) -> NDArray[np.bool_]:
+    """True of each point within `radius` of a place, and of none beyond 1.5 radii on an axis."""
+    centres = np.array([place[:2] for place in places]).reshape(-1, 1, 2)
+    if not len(centres):
+        return np.zeros(len(points), dtype=bool)
+    cell = radius / 2
+    steps = cell * np.array([(x, y) for x in range(-2, 3) for y in range(-2, 3)])
+    taken = np.unique(cell_keys((centres + steps).reshape(-1, 2), cell))
+    keys = cell_keys(points, cell)
+    return np.asarray(taken.take(np.searchsorted(taken, keys), mode="clip") == keys)

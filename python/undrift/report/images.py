@@ -7,13 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .channels import COLOURS, coloured_channels
 from .field import Field, Floats, Rows, Window
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _PIXELS = 340
-_CHANNEL_COLOURS = ((1.0, 0.25, 1.0), (0.2, 1.0, 0.2), (0.1, 0.6, 1.0), (1.0, 0.7, 0.1))
+_SPARSE = 0.01  # of the pixels lit; single ones are then too small to see
+_OUTLINE: dict[str, Any] = {"linestyle": "", "fillstyle": "none", "mew": 0.7, "markersize": 6}
+MARKERS: dict[str, dict[str, Any]] = {
+    "bead": {"marker": "o", "color": "white", **_OUTLINE},
+    "loose bead": {"marker": "^", "color": "#ffd000", **_OUTLINE},
+    "hot pixel": {"marker": "s", "color": "#56b4e9", **_OUTLINE},
+    "noisy pixel": {"marker": "x", "color": "#56b4e9", **_OUTLINE, "markersize": 2.5, "mew": 0.4},
+}
 
 
 class Pictures:
@@ -22,27 +30,42 @@ class Pictures:
     def __init__(self, field: Field, crop: Window) -> None:
         self._field, self._crop = field, crop
         self._rows = field.near(crop)
-        self._channels: list[str] = []
-        if (channel := field.sample.channel) is not None:
-            labels = np.unique(channel[:: 1 + len(channel) // 5000].astype(str))
-            if 1 < len(labels) <= len(_CHANNEL_COLOURS):
-                self._channels = list(labels)
+        self._channels = coloured_channels(field.sample)
 
     def draw_field(self, axes: Axes) -> None:
         extent, rows = self._field.extent, self._field.sample
         offsets = rows.corrected[:, :2] - extent.centre
         layers = self._layers(rows, offsets, (extent.side, extent.side))
-        self._show(axes, layers, _white_levels(layers), (extent.side, extent.side))
+        show(axes, layers, white_levels(layers), (extent.side, extent.side))
         # At least wide enough to be seen.
-        half = max(self._crop.side, extent.side / 60) / 2
+        half = max(self._crop.side, extent.side / 20) / 2
         x, y = self._crop.centre - extent.centre
         corners = half * np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]])
         axes.plot(x + corners[0], y + corners[1], color="cyan", linewidth=0.8)
-        for line, (label, colour) in enumerate(zip(self._channels, _CHANNEL_COLOURS, strict=False)):
+        for line, (label, colour) in enumerate(zip(self._channels, COLOURS, strict=False)):
             name = f"channel {label.removesuffix('.0'):.20}"
             axes.text(
                 0.03, 0.97 - 0.075 * line, name, color=colour, va="top",
                 weight="bold", transform=axes.transAxes, bbox={"color": "black", "pad": 2},
+            )  # fmt: skip
+        self._mark_spots(axes)
+
+    def _mark_spots(self, axes: Axes) -> None:
+        field = self._field
+        # What stays with the camera is smeared by the correction, about this place.
+        places = [(bead.kind, place) for bead, place in field.beads] + [
+            (kind, np.array(place[:2]) - field.mean_drift[:2])
+            for kind, still in field.camera_lights().items()
+            for place in still
+        ]
+        for name, style in MARKERS.items():
+            if own := [place - field.extent.centre for kind, place in places if kind == name]:
+                axes.plot(*np.transpose(own), label=name, **style)
+        if places:
+            axes.legend(
+                loc="upper left", bbox_to_anchor=(0, -0.005), ncols=4, fontsize=6.5, handlelength=1,
+                borderpad=0.4, labelcolor="white", frameon=True, facecolor="black", framealpha=1,
+                edgecolor="none", fancybox=False,
             )  # fmt: skip
 
     def draw_crop(self, before: Axes, after: Axes) -> None:
@@ -78,40 +101,50 @@ class Pictures:
         upright: str = "",
     ) -> None:
         images = [self._layers(self._rows, view, size) for view in views]
-        levels = np.maximum(*map(_white_levels, images))
-        for panel, layers in zip(axes, images, strict=True):
-            self._show(panel, layers, levels, size, upright)
+        own = [white_levels(layers) for layers in images]
+        for panel, layers, levels in zip(axes, images, own, strict=True):
+            # One scale for both, unless that would leave a long streak in the dark.
+            show(panel, layers, np.minimum(np.maximum(*own), 2 * levels), size, upright)
 
     def _layers(self, rows: Rows, offsets: Floats, size: Sequence[float]) -> Floats:
-        """(channels, y, x) density of the offsets from the middle of a picture of that size."""
+        groups = [offsets]
+        if self._channels and rows.channel is not None:
+            channel = rows.channel.astype(str)
+            groups = [offsets[channel == label] for label in self._channels]
+        return density(groups, size, self._field.precision)
+
+
+def density(groups: Sequence[Floats], size: Sequence[float], precision: float) -> Floats:
+    """(groups, y, x) density of offsets from the middle of a picture of that size."""
+    counts = np.zeros((len(groups), _PIXELS, _PIXELS))
+    for layer, offsets in zip(counts, groups, strict=True):
         x, y = (_PIXELS * (offsets[:, axis] / size[axis] + 0.5) for axis in (0, 1))
         inside = (x >= 0) & (x < _PIXELS) & (y >= 0) & (y < _PIXELS)
         pixel = y[inside].astype(int) * _PIXELS + x[inside].astype(int)
-        groups = [pixel]
-        if self._channels and rows.channel is not None:
-            channel = rows.channel[inside].astype(str)
-            groups = [pixel[channel == label] for label in self._channels]
-        counts = np.array([np.bincount(group, minlength=_PIXELS**2) for group in groups], float)
-        blur = [np.clip(0.4 * self._field.precision * _PIXELS / side, 0.6, 5) for side in size]
-        return _blurred(_blurred(counts.reshape(-1, _PIXELS, _PIXELS), blur[0]), blur[1])
+        layer += np.bincount(pixel, minlength=_PIXELS**2).reshape(layer.shape)
+    least = 1.2 if counts.any(axis=0).mean() < _SPARSE else 0.6
+    blur = [np.clip(0.4 * precision * _PIXELS / side, least, 7) for side in size]
+    return _blurred(_blurred(counts, blur[0]), blur[1])
 
-    def _show(
-        self, axes: Axes, layers: Floats, levels: Floats, size: Sequence[float], upright: str = ""
-    ) -> None:
-        from matplotlib import colormaps
 
-        brightness = (layers / levels[:, None, None]).clip(0, 1) ** 0.7
-        if self._channels:
-            colours = np.einsum("cyx,ck->yxk", brightness, _CHANNEL_COLOURS[: len(layers)])
-            image = (255 * colours.clip(0, 1)).astype(np.uint8)
-        else:
-            image = colormaps["inferno"](brightness[0], bytes=True)
-        width, height = size
-        box = (-width / 2, width / 2, height / 2, -height / 2)
-        axes.imshow(image, extent=box, aspect="auto", interpolation="none")
-        axes.set(xlim=box[:2], ylim=box[2:])
-        axes.set_axis_off()
-        _scale_bar(axes, height if upright else width, upright)
+def show(
+    axes: Axes, layers: Floats, levels: Floats, size: Sequence[float], upright: str = ""
+) -> None:
+    """One layer is drawn by its brightness, and several in the channels' colours."""
+    from matplotlib import colormaps
+
+    brightness = (layers / levels[:, None, None]).clip(0, 1) ** 0.7
+    if len(layers) > 1:
+        colours = np.einsum("cyx,ck->yxk", brightness, COLOURS[: len(layers)])
+        image = (255 * colours.clip(0, 1)).astype(np.uint8)
+    else:
+        image = colormaps["inferno"](brightness[0], bytes=True)
+    width, height = size
+    box = (-width / 2, width / 2, height / 2, -height / 2)
+    axes.imshow(image, extent=box, aspect="auto", interpolation="none")
+    axes.set(xlim=box[:2], ylim=box[2:])
+    axes.set_axis_off()
+    _scale_bar(axes, height if upright else width, upright)
 
 
 def _blurred(layers: Floats, sigma: float) -> Floats:
@@ -123,11 +156,11 @@ def _blurred(layers: Floats, sigma: float) -> Floats:
     return np.asarray(blurred[..., reach:-reach].swapaxes(1, 2))
 
 
-def _white_levels(layers: Floats) -> Floats:
+def white_levels(layers: Floats) -> Floats:
     """Near each layer's brightest, unless a few very bright points would leave the rest dark."""
     levels = np.ones(len(layers))
     for channel, layer in enumerate(layers):
-        if (lit := layer[layer > 0.02]).size:
+        if (lit := layer[layer > min(0.02, layer.max() / 10)]).size:
             bright, brightest = np.quantile(lit, [0.9, 0.997])
             levels[channel] = min(brightest, 4 * bright)
     return levels

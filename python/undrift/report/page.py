@@ -6,21 +6,27 @@ import io
 import os
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from string import ascii_lowercase
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, os_errors
 from ..localizations import Localizations
 from ..trace import Trace
 from . import panels, words
-from .field import Field
+from .channels import channel_changes
+from .crop import given_crop, richest_crop
+from .field import Field, Window, open_field
 from .images import Pictures
-from .resolution import before_and_after
-from .trace import COLOURS, draw_axis, label_frames
+from .marks import draw_mark
+from .paragraph import methods_paragraph
+from .resolution import Resolution, measure
+from .trace import COLOURS, Overlay, draw_axis, label_frames, mark_frames
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,32 +64,71 @@ _DRAWING = threading.Lock()
 
 def write_report(
     path: str | os.PathLike[str],
-    locs: Localizations,
+    locs: Localizations | Any,
     drift: Trace,
     *,
     title: str = "Drift correction",
     format: str | None = None,
+    crop: Sequence[float] | None = None,
+    vendor: Trace | None = None,
+    **read_options: Any,
 ) -> None:
     """Write the report on correcting the raw `locs` by `drift`.
 
-    `format` is "png", "pdf" or "svg"; by default the path's suffix tells.
+    Args:
+        locs: `Localizations`, a pandas or polars frame, or a structured array.
+        format: "png", "pdf" or "svg"; by default the path's suffix tells.
+        crop: (x, y, side) in nm: the centre, in the corrected image, and the side of the square to
+            enlarge. By default it is put on the richest structure.
+        vendor: the microscope's own trace, to draw beside `drift`.
+        read_options: pixel_size, columns, unit and z_unit, as for `undrift.read`.
     """
     kind = (format or Path(path).suffix.removeprefix(".")).lower()
     if kind not in _SAVE_OPTIONS:
         raise InputError(f"a report cannot be {kind!r}; choose from {', '.join(_SAVE_OPTIONS)}")
+    field = open_field(locs, drift, read_options)
+    drift = field.drift
+    overlay = None if vendor is None else Overlay.on(drift, vendor, "the vendor's trace")
+    with np.errstate(all="ignore"):
+        window = richest_crop(field) if crop is None else given_crop(crop, field)
+    # One thread, since the caller may have only one to spare.
+    resolution = measure(field, None, threads=1)
+    changes = channel_changes(field.sample)
+
+    with _page_style():
+        page = _Page()
+        page.add_verdict(title, drift)
+        page.add_plots(field, resolution, changes, overlay)
+        if len(field.sample):
+            page.add_pictures(field, window)
+            page.add_camera_marks(field)
+        page.add_facts(words.facts(drift, len(field.locs), changes, resolution), drift)
+        page.add_methods(methods_paragraph(drift, resolution))
+        content = io.BytesIO()
+        page.figure.savefig(content, format=kind, dpi=150, **_SAVE_OPTIONS[kind])
+    _write_whole(Path(path), content.getvalue())
+
+
+@contextmanager
+def _page_style() -> Iterator[None]:
     import matplotlib
 
-    content = io.BytesIO()
     with _DRAWING, matplotlib.rc_context(), warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
-        page = _Page()
-        page.add_verdict(title, drift)
-        page.add_plots(locs, drift)
-        page.add_facts(len(locs), drift)
-        page.figure.savefig(content, format=kind, dpi=150, **_SAVE_OPTIONS[kind])
-    Path(path).write_bytes(content.getvalue())
+        yield
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    """A full disk leaves the earlier report, or none."""
+    with (
+        os_errors(f"write {path}"),
+        TemporaryDirectory(".part", ".undrift-", path.parent) as drafts,
+    ):
+        draft = Path(drafts, "report")
+        draft.write_bytes(content)
+        draft.replace(path)
 
 
 class _Page:
@@ -116,88 +161,125 @@ class _Page:
         indent = _MARGIN + 0.3 + 0.075 * len(drift.verdict)
         reasons = (*drift.reasons, words.summary(drift))
         lines = [line for reason in reasons for line in words.wrapped(reason, 108, 6)]
-        self._top = self._paragraph(indent, self._top, lines[:20]) + 0.25
+        self._top = self._paragraph(indent, self._top, lines[:20] or [""]) + 0.25
 
-    def add_plots(self, locs: Localizations, drift: Trace) -> None:
+    def add_plots(
+        self, field: Field, resolution: Resolution, changes: list[int], vendor: Overlay | None
+    ) -> None:
         top, height, side = self._top, 4.35, 1.8
-        self._heading(_MARGIN, top, "Drift, with a band of two standard errors")
-        self._add_time_plots(locs, drift, top + 0.12, height)
+        band = ", with a band of two standard errors" if field.drift.stderr.any() else ""
+        self._heading(_MARGIN, top, f"Drift{band}")
+        self._add_time_plots(field, changes, vendor, top + 0.12, height)
         left = _WIDTH - _MARGIN - side
         self._heading(left - 0.55, top, "Path in the plane")
-        panels.draw_path(self._axes(left, top + 0.12, side, side), drift)
-        self._heading(left - 0.55, top + height - side, "Resolution in the plane")
-        rings = self._axes(left, top + 0.12 + height - side, side, side)
+        panels.draw_path(self._axes(left, top + 0.12, side, side), field.drift)
+        held_out = resolution.rows and field.travel.any()
+        heading = "Resolution, on held-out localizations" if held_out else "Resolution in the plane"
+        self._heading(left - 0.55, top + height - side, heading)
+        panels.draw_resolution(self._axes(left, top + 0.12 + height - side, side, side), resolution)
         self._top = top + height + 0.8
 
-        field = Field(locs, drift)
-        if not len(field.sample):
-            panels.draw_resolution(rings, None)
-            return
-        crop = field.crop()
-        panels.draw_resolution(rings, before_and_after(field, crop.centre))
-        self._add_pictures(Pictures(field, crop), drift, field.dims)
-
-    def add_facts(self, rows: int, drift: Trace) -> None:
-        has_qq = hasattr(drift.details, "qq")
-        top = bottom = self._top
-        for heading, text in words.facts(drift, rows).items():
-            self._text(_MARGIN, bottom, heading, weight="bold")
-            lines = words.wrapped(text, 68 if has_qq else 112, 7)
-            bottom = self._paragraph(_MARGIN + 0.65, bottom, lines) + 0.02
-        if has_qq:
-            left = _WIDTH - _MARGIN - 1.8
-            self._heading(left - 0.55, top, "Residuals of the pairs (q–q)")
-            panels.draw_qq(self._axes(left, top + 0.12, 1.8, 1.15), drift)
-            bottom = max(bottom, top + 1.8)
-        self._close(bottom + _MARGIN - _LINE)
-
-    def _add_time_plots(self, locs: Localizations, drift: Trace, top: float, height: float) -> None:
-        dims, gap, small = drift.values.shape[1], 0.14, 0.56
-        large = (height - 2 * small - (dims + 1) * gap) / dims
-        plots = []
-        for size in [large] * dims + [small] * 2:
-            plots.append(self._axes(_MARGIN + 0.62, top, 4.05, size))
-            top += size + gap
-        for axis in range(dims):
-            draw_axis(plots[axis], drift, axis, COLOURS[axis])
-        panels.draw_errors(plots[-2], drift)
-        panels.draw_counts(plots[-1], locs, drift)
-        for plot in plots:
-            plot.set_xlim(drift.frames[0] - 0.5, drift.frames[-1] + 0.5)
-            label_frames(plot, drift)
-            plot.yaxis.set_label_coords(-0.11, 0.5)
-        for plot in plots[:-1]:
-            plot.set_xlabel("")
-            plot.tick_params(labelbottom=False)
-
-    def _add_pictures(self, pictures: Pictures, drift: Trace, dims: int) -> None:
-        gap = 0.09
+    def add_pictures(self, field: Field, crop: Window) -> None:
+        pictures, gap = Pictures(field, crop), 0.09
         side = (_WIDTH - 2 * _MARGIN - 2 * gap) / 3
         lefts = [_MARGIN + column * (side + gap) for column in range(3)]
-        after = "After the unreliable trace" if drift.verdict == "unreliable" else "After"
-        for left, heading in zip(lefts, ("The field, corrected", "Before", after), strict=True):
+        headings = ["The field, corrected", "Before", "After"]
+        place = ", ".join(f"{value:.0f}" for value in (*crop.centre, crop.side))
+        self._text(lefts[2] - gap, self._top, f"crop {place} nm", color="0.4", ha="right")
+        if not field.drift.values.any():
+            headings[::2] = "The field", "After: nothing was moved"
+        elif field.drift.verdict == "unreliable":
+            headings[::2] = "The field, after the unreliable trace", "After the unreliable trace"
+        for left, heading in zip(lefts, headings, strict=True):
             self._heading(left, self._top, heading)
         self._top += 0.08
         whole, *pair = (self._axes(left, self._top, side, side) for left in lefts)
         pictures.draw_field(whole)
         pictures.draw_crop(*pair)
         self._top += side
-        if dims == 3:
+        if field.dims == 3:
             self._top += gap
-            self._text(lefts[1] - gap, self._top + 0.5, "The crop from the side (x, z)", ha="right")
+            caption = "The crop from the side (x, z)"
+            if field.drift.blind_z:
+                caption += ";\nz is not corrected"
+            self._text(lefts[1] - gap, self._top + 0.6, caption, ha="right")
             pictures.draw_side_view(
                 *(self._axes(left, self._top, side, 0.95) for left in lefts[1:])
             )
-            self._top += 0.95
-        self._top += 0.32
+            self._top += 0.85
+        self._top += 0.42
+
+    def add_camera_marks(self, field: Field) -> None:
+        marks, side = field.drift.camera_marks[:4], 1.7
+        step = (_WIDTH - 2 * _MARGIN - side) / 3
+        for column, mark in enumerate(marks):
+            left = _MARGIN + column * step
+            self._heading(left, self._top, f"{mark.kind.capitalize()}: {words.share_text(mark)}")
+            caption = draw_mark(self._axes(left, self._top + 0.08, side, side), field, mark)
+            self._paragraph(
+                left, self._top + side + 0.22, words.wrapped(caption, 30, 2), color="0.4"
+            )
+        if marks:
+            self._top += side + 0.65
+
+    def add_facts(self, facts: dict[str, str], drift: Trace) -> None:
+        has_qq = hasattr(drift.details, "qq")
+        top = bottom = self._top
+        for heading, text in facts.items():
+            self._text(_MARGIN, bottom, heading, weight="bold")
+            lines = words.wrapped(text, 66 if has_qq else 112, 9)
+            bottom = self._paragraph(_MARGIN + 0.75, bottom, lines) + 0.02
+        if has_qq:
+            left = _WIDTH - _MARGIN - 1.8
+            self._heading(left - 0.55, top, "Residuals of the pairs (q–q)")
+            panels.draw_qq(self._axes(left, top + 0.12, 1.8, 1.15), drift)
+            bottom = max(bottom, top + 1.8)
+        self._top = bottom + 0.12
+
+    def add_methods(self, paragraph: str) -> None:
+        """The last part, which closes the page."""
+        self._text(_MARGIN, self._top, "For a methods section", weight="bold")
+        bottom = self._paragraph(_MARGIN, self._top + _LINE, words.wrapped(paragraph, 126, 14))
+        self._close(bottom + _MARGIN - _LINE)
+
+    def _add_time_plots(
+        self, field: Field, changes: list[int], vendor: Overlay | None, top: float, height: float
+    ) -> None:
+        drift, gap, small = field.drift, 0.14, 0.56
+        key = panels.key_to_lines(drift, changes, vendor)
+        if key:
+            top, height = top + _LINE, height - _LINE
+        large = (height - 2 * small - (drift.dims + 1) * gap) / drift.dims
+        plots = []
+        for size in [large] * drift.dims + [small] * 2:
+            plots.append(self._axes(_MARGIN + 0.62, top, 4.05, size))
+            top += size + gap
+        for axis in range(drift.dims):
+            draw_axis(plots[axis], drift, axis, COLOURS[axis])
+        if drift.blind_z and not vendor:
+            plots[2].set_yticks([])
+        if vendor:
+            panels.draw_vendor(plots, vendor)
+        panels.draw_errors(plots[-2], drift)
+        panels.draw_counts(plots[-1], field.locs, drift)
+        for plot in plots:
+            mark_frames(plot, changes, panels.CHANGE_LINE)
+            plot.set_xlim(drift.frames[0] - 0.5, drift.frames[-1] + 0.5)
+            label_frames(plot, drift)
+            plot.yaxis.set_label_coords(-0.11, 0.5)
+        for plot in plots[:-1]:
+            plot.set_xlabel("")
+            plot.tick_params(labelbottom=False)
+        if key:
+            plots[0].legend(handles=key, loc="lower left", bbox_to_anchor=(-0.11, 1.02), ncols=3)
 
     def _text(self, left: float, baseline: float, text: str, **style: Any) -> None:
         self.figure.text(left, baseline, text, transform=self._inches, **style)
 
-    def _paragraph(self, left: float, baseline: float, lines: list[str]) -> float:
+    def _paragraph(self, left: float, baseline: float, lines: list[str], **style: Any) -> float:
         """Returns the baseline of the line that would follow."""
         for number, line in enumerate(lines):
-            self._text(left, baseline + number * _LINE, line)
+            self._text(left, baseline + number * _LINE, line, **style)
         return baseline + len(lines) * _LINE
 
     def _heading(self, left: float, baseline: float, text: str) -> None:

@@ -2,39 +2,65 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..localizations import Localizations
 from ..trace import Trace
-from .resolution import THRESHOLD, Curve
-from .trace import COLOURS, outline
+from .resolution import Resolution
+from .ring_correlation import THRESHOLD
+from .trace import COLOURS, JUMP_LINE, Overlay, error_ceiling, measured_axes, outline
+from .words import resolution_text, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
+CHANGE_LINE: dict[str, Any] = {"color": "#cc79a7", "linestyle": "--", "linewidth": 0.9}
+
+_VENDOR_LINE: dict[str, Any] = {"color": "black", "linewidth": 0.6}
 _MOST_POINTS = 1200
 
 
 def draw_note(axes: Axes, text: str) -> None:
     """In place of a plot that cannot be made."""
     axes.set_axis_off()
+    text = "\n".join(wrapped(text, 32, 8))
     axes.text(0.5, 0.5, text, ha="center", va="center", color="0.4", transform=axes.transAxes)
+
+
+def key_to_lines(drift: Trace, changes: list[int], vendor: Overlay | None) -> list[Line2D]:
+    """What else the plots against time hold, as the handles of a legend."""
+    from matplotlib.lines import Line2D
+
+    lines: list[tuple[str, dict[str, Any]]] = [(vendor.entry, _VENDOR_LINE)] if vendor else []
+    if drift.jumps:
+        lines.append(("jump", JUMP_LINE))
+    if changes:
+        lines.append(("new channel", CHANGE_LINE))
+    return [Line2D([], [], label=label, **style) for label, style in lines]
+
+
+def draw_vendor(plots: list[Axes], vendor: Overlay) -> None:
+    for plot, values, offset in zip(plots, vendor.trace.values.T, vendor.offset, strict=False):
+        shown = outline(values)
+        plot.plot(vendor.trace.frames[shown], values[shown] + offset, **_VENDOR_LINE)
 
 
 def draw_errors(axes: Axes, drift: Trace) -> None:
     """The standard error, which is often too small to see as a band."""
-    for error, colour in zip(drift.stderr.T, COLOURS, strict=False):
+    errors = drift.stderr[:, : measured_axes(drift)]
+    for error, colour in zip(errors.T, COLOURS, strict=False):
         shown = outline(error)
         marker = "o" if len(error) < 3 else ""
         axes.plot(drift.frames[shown], error[shown], color=colour, linewidth=0.7, marker=marker)
-    known = drift.stderr[np.isfinite(drift.stderr) & (drift.stderr > 0)]
+    known = errors[(errors > 0) & (errors < error_ceiling(drift))]
     if known.size:
         axes.set_ylim(0, 1.25 * known.max())
     else:
         # Out of sight: a trace from elsewhere has zeros here, which claim nothing.
-        axes.set(ylim=(1, 2), yticks=[])
+        axes.set(ylim=(-2, -1), yticks=[])
         axes.text(0.5, 0.6, "not known", ha="center", color="0.4", transform=axes.transAxes)
     axes.set_ylabel("standard\nerror (nm)")
 
@@ -54,6 +80,9 @@ def draw_counts(axes: Axes, locs: Localizations, drift: Trace) -> None:
 def draw_path(axes: Axes, drift: Trace) -> None:
     from matplotlib.collections import LineCollection
 
+    if not np.ptp(drift.values[:, :2], axis=0).any():
+        draw_note(axes, "The trace is flat in x and y.")
+        return
     shown = np.linspace(0, len(drift.frames) - 1, _MOST_POINTS).round().astype(int)
     path = drift.values[shown, :2]
     steps = LineCollection(
@@ -71,26 +100,30 @@ def draw_path(axes: Axes, drift: Trace) -> None:
     _legend_above(axes)
 
 
-def draw_resolution(axes: Axes, curves: tuple[Curve, Curve] | None) -> None:
-    if curves is None:
-        draw_note(axes, "Too few localizations or frames\nto measure the resolution")
+def draw_resolution(axes: Axes, resolution: Resolution) -> None:
+    before, after = resolution.curve_before, resolution.curve_after
+    if before is None or after is None:
+        draw_note(axes, resolution.why_none)
         return
-    right = 0.0
-    for curve, name, colour in zip(curves, ("before", "after"), ("0.55", "black"), strict=True):
-        resolution, top = curve.resolution, curve.frequency[-1]
-        if resolution == 0:
-            words = f"below {1 / top:.3g} nm"
-        else:
-            words = f"{resolution:,.0f} nm" if resolution >= 99.5 else f"{resolution:.3g} nm"
-        label = f"{name}: {words if np.isfinite(resolution) else 'none'}"
+    curves = [
+        (before, "before", resolution.before, "0.55"),
+        (after, "after", resolution.after, "k"),
+    ]
+    if np.array_equal(before.correlation, after.correlation):
+        curves = [(after, "unchanged", resolution.after, "k")]
+    for curve, name, figure, colour in curves:
+        label = f"{name}: {resolution_text(figure) if figure else 'no figure'}"
         axes.plot(1000 * curve.frequency, curve.correlation, color=colour, lw=0.9, label=label)
-        right = max(right, min(top, 1.7 / resolution) if 0 < resolution < np.inf else top)
+    right = after.frequency[-1] / 2
+    if figures := [figure for figure in (resolution.before, resolution.after) if figure]:
+        right = min(after.frequency[-1], 1.7 / min(figures))
     axes.axhline(THRESHOLD, color="0.3", linestyle=":", linewidth=0.7)
     axes.set(xlim=(0, 1000 * right), ylim=(-0.15, 1.4), yticks=[0, THRESHOLD, 0.5, 1])
     axes.set_yticklabels(["0", "1/7", "0.5", "1"])
     axes.spines["left"].set_bounds(-0.15, 1)
     axes.set(xlabel="spatial frequency (1/µm)", ylabel="ring correlation")
-    axes.legend(loc="upper right")
+    same = len(curves) == len(figures) == 2 and not resolution.changed
+    axes.legend(loc="upper right", title="no clear change" if same else None, alignment="right")
 
 
 def draw_qq(axes: Axes, drift: Trace) -> None:

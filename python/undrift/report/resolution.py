@@ -1,118 +1,213 @@
-"""Resolution by Fourier ring correlation (Nieuwenhuizen et al., Nature Methods 10, 557, 2013)."""
+"""The resolution before and after a correction, from localizations that did not inform it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .field import Field, Floats, Rows, cell_keys
+from ..errors import InputError
+from ..localizations import Localizations
+from ..trace import Trace, length_text
+from .field import Field, Rows, open_field
+from .reestimation import Estimator, same_estimator
+from .ring_correlation import Curve, edge_taper, ring_correlation, split_in_time
 
-THRESHOLD = 1 / 7
+_MOST_ROWS = 500_000
+_MOST_BEADS = 10
+_FEWEST_ROWS = 150  # in each half image
+_TOLERANCE = 1.1  # two figures within this factor are the same
 
-_MOST_ROWS = 250_000
-_FEWEST_ROWS = 200
-_PIXELS = 768
-_BLOCKS = 20
-_BLINK_WIDTH = 6  # in units of the precision
-_BLINK_GAP = 3  # frames
+# In units of the localization precision.
+_GUARD = 10  # no molecule's localizations spread wider
+_FINEST = 1.5  # no number of localizations gives a finer figure
+_COARSEST = 25  # a coarser figure measures the labelling, and would hide any drift
+
+
+@dataclass(frozen=True, eq=False)
+class Resolution:
+    """The resolution in the plane by Fourier ring correlation, in nm.
+
+    Attributes:
+        before, after: None where the data support no figure.
+        why_none: why `after` is None, as a sentence; otherwise empty.
+        procedure: which localizations were scored and which trace corrected them, as sentences.
+        rows: the number of localizations that were scored.
+        curve_before, curve_after: with `frequency` in 1/nm and `correlation`; None if not measured.
+    """
+
+    before: float | None = None
+    after: float | None = None
+    why_none: str = ""
+    procedure: str = ""
+    rows: int = 0
+    curve_before: Curve | None = None
+    curve_after: Curve | None = None
+
+    @property
+    def changed(self) -> bool:
+        """Whether there are two figures, further apart than noise commonly puts them."""
+        if self.before is None or self.after is None:
+            return False
+        return max(self.before, self.after) > _TOLERANCE * min(self.before, self.after)
 
 
 @dataclass(frozen=True)
-class Curve:
-    """The correlation of two half images against spatial frequency, in 1/nm."""
+class _Part:
+    """Rows to score, and a trace that they did not inform."""
 
-    frequency: Floats
-    correlation: Floats
-
-    @property
-    def resolution(self) -> float:
-        """In nm; infinite if the curve starts below the threshold, and 0 if it never gets there."""
-        below = np.flatnonzero(self.correlation < THRESHOLD)
-        if not below.size:
-            return 0.0
-        if below[0] == 0:
-            return np.inf
-        pair = [below[0], below[0] - 1]
-        return 1 / float(np.interp(THRESHOLD, self.correlation[pair], self.frequency[pair]))
+    rows: Rows
+    trace: Trace
 
 
-def before_and_after(field: Field, centre: Floats) -> tuple[Curve, Curve] | None:
-    """The curves of the same rows, raw and corrected; None if there are too few to split."""
-    # Thinning the rows would change the resolution, so a large table gives a part of its field.
-    window = field.holding(_MOST_ROWS, centre)
-    rows = field.near(window)
-    rows = field.molecules(rows.where(window.holds(rows.corrected)))
-    if len(rows) < _FEWEST_ROWS:
-        return None
-    halves = split(rows, field.precision)
-    if min(map(np.count_nonzero, halves)) < _FEWEST_ROWS / 2:
-        return None
+def held_out_resolution(
+    locs: Localizations | Any,
+    drift: Trace,
+    *,
+    estimator: Callable[[Localizations], Trace] | None = None,
+    threads: int | None = None,
+    **read_options: Any,
+) -> Resolution:
+    """The resolution before and after a correction, free of what the trace has fitted to noise.
 
-    def curve(points: Floats) -> Curve:
-        first, second = (points.compress(half, axis=0) for half in halves)
-        fine = ring_correlation(first, second, field.precision / 2)
-        # The innermost rings hold too few frequencies to place a crossing.
-        if fine.resolution > 1 / fine.frequency[20]:
-            return ring_correlation(first, second, 4 * field.precision)
-        return fine
+    The field is cut in two, and each part is corrected by a trace from the other part alone.
 
-    return curve(rows.raw), curve(rows.corrected)
-
-
-def split(rows: Rows, precision: float) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Two halves that share no blink.
-
-    Blocks of frames go to the halves in turn, which also keeps most of a molecule's repeated
-    blinks together. A blink that crosses from one block to the next goes to neither.
+    Args:
+        locs: the raw localizations, as any table that `estimate` takes.
+        drift: the trace. Its method and settings are used again on each part.
+        estimator: gives the trace of a part, for a `drift` that undrift cannot make again.
+        threads: for those estimates; all cores by default.
+        read_options: pixel_size, columns, unit and z_unit, as for `undrift.read`.
     """
-    time = rows.frame - rows.frame.min()
-    block = time * _BLOCKS // (time.max() + 1)
-    keep = np.ones(len(rows), dtype=bool)
-    width = _BLINK_WIDTH * precision
-    # Whatever is at most `width` across lies within one cell of one of these four grids.
-    for shift in ((0, 0), (0, width), (width, 0), (width, width)):
-        # Overflow only merges far cells, at worst leaving out a few more rows.
-        key = cell_keys(rows.corrected[:, :2] + shift, 2 * width)
-        key = key * (time.max() + 2 * _BLINK_GAP) + time
-        order = np.argsort(key)
-        linked = np.diff(key[order]) <= _BLINK_GAP + 1
-        blink = np.concatenate([[0], np.cumsum(~linked)])
-        crosses = np.zeros(blink[-1] + 1, dtype=bool)
-        crosses[blink[1:][linked & (np.diff(block[order]) != 0)]] = True
-        keep[order[crosses[blink]]] = False
-    return keep & (block % 2 == 0), keep & (block % 2 == 1)
+    return measure(open_field(locs, drift, read_options), estimator, threads)
 
 
-def ring_correlation(first: Floats, second: Floats, pixel: float) -> Curve:
-    a, b = _spectrum(first, pixel), _spectrum(second, pixel)
-    ring, weight = _rings()
-    cross, power_a, power_b = (
-        np.bincount(ring, weight * (u.real * v.real + u.imag * v.imag))[1 : _PIXELS // 2]
-        for u, v in ((a, b), (a, a), (b, b))
+def measure(field: Field, estimator: Estimator | None, threads: int | None) -> Resolution:
+    drift = field.drift
+    if drift.verdict == "unreliable":
+        return Resolution(why_none="The trace is unreliable, so no gain is claimed from it.")
+    if not len(field.sample):
+        return Resolution(why_none="There are too few localizations or frames.")
+    # Thinning the rows would change the resolution, so a large table gives a part of its field.
+    rows = field.near(field.holding(_MOST_ROWS, np.median(field.sample.corrected[:, :2], axis=0)))
+    molecules = _unexcluded(field.molecules(rows), drift)
+    if not _is_enough(molecules):
+        beside = " beside the beads" if field.beads else " or frames"
+        return Resolution(why_none=f"There are too few localizations{beside}.")
+
+    if not field.travel.any():
+        return _scored(field, [_Part(molecules, drift)], "Nothing was moved in the plane.")
+    if drift.method == "fiducials" and estimator is None:
+        procedure = "The trace comes from beads alone, and only molecules were scored."
+        return _scored(field, [_Part(molecules, drift)], procedure)
+    estimator = estimator or same_estimator(drift, threads)
+    if estimator is None:
+        return Resolution(
+            why_none="undrift cannot estimate this trace again without some of the localizations, "
+            "and those that informed it would flatter it."
+        )
+    return _cross_validated(field, rows, molecules, estimator)
+
+
+def _cross_validated(field: Field, rows: Rows, molecules: Rows, estimator: Estimator) -> Resolution:
+    # The cut stays with the camera, like the field's own edge. One that followed the trace would
+    # hand the trace on to the second estimate, and would pass for sharp structure after it.
+    guards = field.travel + _GUARD * field.precision
+    cuts = np.median(molecules.raw[:, :2], axis=0)
+    axis = int(np.count_nonzero(np.abs(molecules.raw[:, :2] - cuts) > guards, axis=0).argmax())
+    used = sorted((b for b in field.beads if b[0].used), key=lambda bead: -bead[0].count)
+    beads = [field.near(field.bead_window(place)) for _, place in used[:_MOST_BEADS]]
+
+    parts, informing = [], []
+    for side in (1, -1):
+        held_out = molecules.where(side * (molecules.raw[:, axis] - cuts[axis]) > guards[axis])
+        if not _is_enough(held_out):
+            continue
+        informs = np.zeros(len(field.locs), dtype=bool)
+        informs[rows.index[side * (rows.raw[:, axis] - cuts[axis]) < 0]] = True
+        for bead in beads:
+            informs[bead.index] = True
+        informs[held_out.index] = False
+        trace = _trusted(partial(estimator, field.table(informs)))
+        informing.append(np.count_nonzero(informs))
+        if trace is not None:
+            parts.append(_Part(held_out, trace))
+    if not informing:
+        return Resolution(why_none="The field is too small or too sparse to be cut in two.")
+    if not parts:
+        return Resolution(why_none="Half of the field gives no reliable trace to try on the rest.")
+
+    cut = "The field" if len(field.locs) <= _MOST_ROWS else "The middle of the field"
+    which = "each part" if len(parts) == 2 else "one part"
+    procedure = (
+        f"{cut} was cut in two, and {which} was corrected by a trace estimated anew from the other"
+        f"{' and the beads' if beads else ''}, that is from {np.mean(informing):,.0f} of "
+        f"{len(field.locs):,} localizations. So that no molecule both informed a trace and was "
+        f"scored with it, none was scored within {guards[axis]:,.0f} nm of the cut."
     )
-    correlation = cross / np.sqrt(power_a * power_b).clip(np.finfo(float).tiny)
-    # A running mean over a tenth of the frequency, so that noise does not cross first.
-    index = np.arange(len(correlation))
-    reach = np.minimum(1 + index // 20, index)
-    low, high = index - reach, np.minimum(index + reach + 1, len(index))
-    total = np.concatenate([[0], correlation.cumsum()])
-    return Curve((index + 1) / (_PIXELS * pixel), (total[high] - total[low]) / (high - low))
+    result = _scored(field, parts, procedure)
+    # The figure is for the method. It must not speak for a given trace that does worse.
+    if result.after is not None:
+        given = _curve(field, [replace(part, trace=field.drift) for part in parts]).crossing()
+        if given is None or given > _TOLERANCE * result.after:
+            why = "The parts' own traces give a sharper image than this trace does."
+            return Resolution(why_none=why, procedure=result.procedure)
+    return result
 
 
-def _spectrum(points: Floats, pixel: float) -> NDArray[Any]:
-    # Folding the field onto one tile samples its spectrum exactly, at a cost free of its area.
-    x, y = (np.floor(points[:, axis] / pixel).astype(np.int64) % _PIXELS for axis in (0, 1))
-    image = np.bincount(x * _PIXELS + y, minlength=_PIXELS**2).astype(np.float32)
-    return np.fft.rfft2(image.reshape(_PIXELS, _PIXELS)).ravel()
+def _trusted(estimate: Callable[[], Trace]) -> Trace | None:
+    try:
+        trace = estimate()
+    except InputError:
+        return None
+    return None if trace.verdict == "unreliable" else trace
 
 
-@cache
-def _rings() -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    """The ring of each frequency, and its weight: most stand for their mirror image too."""
-    u, v = np.meshgrid(np.fft.fftfreq(_PIXELS), np.fft.rfftfreq(_PIXELS), indexing="ij")
-    ring = np.rint(_PIXELS * np.sqrt(u**2 + v**2)).astype(np.intp)
-    return ring.ravel(), np.where(v > 0, 2, 1).astype(np.float32).ravel()
+def _scored(field: Field, parts: list[_Part], procedure: str) -> Resolution:
+    still = Trace([0], [[0, 0]])
+    before = _curve(field, [replace(part, trace=still) for part in parts])
+    after = _curve(field, parts)
+    rows = sum(np.count_nonzero(half) for part in parts for half in split_in_time(part.rows))
+    procedure += (
+        " The image of the early localizations was correlated with that of the late ones "
+        f"({rows:,} in all)."
+    )
+    if pitch := _pitch(field.drift):
+        procedure += f" The frequencies of the camera's {length_text(pitch)} nm grid were left out."
+    result = Resolution(procedure=procedure, rows=int(rows), curve_before=before, curve_after=after)
+    if after.resolution is None:
+        return replace(result, why_none="The curve has no clear crossing of 1/7.")
+    if after.resolution < _FINEST * field.precision:
+        why = "The curve reaches further than the precision allows, as a mark of the camera does."
+        return replace(result, why_none=why)
+    if after.resolution > _COARSEST * field.precision:
+        return replace(result, why_none="No fine structure is seen both early and late.")
+    return replace(result, before=before.resolution, after=after.resolution)
+
+
+def _curve(field: Field, parts: list[_Part]) -> Curve:
+    halves = []
+    for part in parts:
+        points = part.rows.raw[:, :2] - part.trace.at(part.rows.frame)[:, :2]
+        points = np.column_stack([points, edge_taper(part.rows.raw, field.precision)])
+        first, second = split_in_time(part.rows)
+        halves.append((points.compress(first, axis=0), points.compress(second, axis=0)))
+    return ring_correlation(halves, field.precision, _pitch(field.drift))
+
+
+def _pitch(drift: Trace) -> float:
+    return max((mark.pitch for mark in drift.camera_marks if not mark.places), default=0)
+
+
+def _is_enough(rows: Rows) -> bool:
+    return all(np.count_nonzero(half) >= _FEWEST_ROWS for half in split_in_time(rows))
+
+
+def _unexcluded(rows: Rows, drift: Trace) -> Rows:
+    for region in drift.settings.get("exclude", ()):
+        inside = (rows.raw[:, :2] >= region[:2]) & (rows.raw[:, :2] <= region[2:])
+        rows = rows.where(~inside.all(axis=1))
+    return rows

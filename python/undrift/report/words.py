@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import textwrap
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from ..trace import Trace
+from ..trace import CameraMark, Trace, length_text
 from ..version import __version__
+from .resolution import Resolution
+from .trace import measured_axes
 
 _CAUSES = {
     "bad_position": "with a bad position",
@@ -32,15 +34,40 @@ def wrapped(text: str, width: int, most_lines: int) -> list[str]:
 
 def summary(drift: Trace) -> str:
     """The size of the drift and of its error."""
-    text = f"Range {_per_axis(np.ptp(drift.values, axis=0))}"
-    if np.isfinite(drift.stderr).all() and drift.stderr.any():
-        text += f"; standard error {_per_axis(np.sqrt(np.mean(drift.stderr**2, axis=0)))}"
-    return f"{text} ({', '.join('xyz'[: drift.values.shape[1]])})."
+    parts = [f"range {drift_range(drift)}"] if drift.values.any() else []
+    error = drift.quoted_error
+    if error and not any(str(error) in reason for reason in drift.reasons):
+        parts.append(f"standard error {error}")
+    if drift.blind_z:
+        parts.append("z is not corrected")
+    text = "; ".join(parts)
+    return text and f"{text[0].upper()}{text[1:]}."
 
 
-def facts(drift: Trace, rows: int) -> dict[str, str]:
+def drift_range(drift: Trace) -> str:
+    spans = np.ptp(drift.values, axis=0)[: measured_axes(drift)]
+    return listed([f"{length_text(span)} nm in {'xyz'[axis]}" for axis, span in enumerate(spans)])
+
+
+def resolution_text(nm: float) -> str:
+    """Two digits, or whole nanometres: the crossing is not known better."""
+    return f"{nm:,.0f} nm" if nm >= 9.95 else f"{nm:.2g} nm"
+
+
+def share_text(mark: CameraMark) -> str:
+    percent = 100 * mark.share
+    return f"{percent:.0f}%" if percent >= 9.95 else f"{percent:.2g}%"
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def facts(
+    drift: Trace, rows: int, changes: Sequence[int], resolution: Resolution
+) -> dict[str, str]:
     """What went in, what was left out and how the trace was made, by heading."""
-    data = f"{_count(rows, 'localization')} in {_count(len(drift.frames), 'frame')}"
+    data = f"{counted(rows, 'localization')} in {counted(len(drift.frames), 'frame')}"
     if drift.precision is not None and np.isfinite(drift.precision).all():
         data += f"; precision {_per_axis(drift.precision)}"
     left_out = [
@@ -49,33 +76,38 @@ def facts(drift: Trace, rows: int) -> dict[str, str]:
         if count
     ]
     spots = [
-        f"{_count(count, kind)} {'used' if used else 'left out'}"
+        f"{counted(count, kind)} {'used' if used else 'left out'}"
         for (kind, used), count in Counter((spot.kind, spot.used) for spot in drift.spots).items()
     ]
     jumps = [f"frame {j.frame:,} ({_per_axis(j.size)})" for j in drift.jumps[:_MOST_JUMPS]]
     if len(drift.jumps) > _MOST_JUMPS:
         jumps.append(f"{len(drift.jumps) - _MOST_JUMPS:,} more")
+    marks = [
+        f"{mark.kind}{f' on a grid of {length_text(mark.pitch)} nm' if mark.pitch else ''}, "
+        f"{share_text(mark)} of the localizations"
+        for mark in drift.camera_marks
+    ]
+    frames = listed([f"{frame:,}" for frame in changes])
     entries = {
         "Data": data,
         "Left out": "; ".join(left_out) or "nothing",
         "Spots": "; ".join(spots),
+        "Camera": "; ".join(marks),
+        "Channels": frames and f"a new one begins at frame {frames}",
         "Jumps": "; ".join(jumps) or "none",
-        "Method": f"{drift.method}, undrift {__version__}",
+        "Method": f"{drift.method}; report by undrift {__version__}",
         "Settings": _setting(drift.settings) or "none",
+        "Resolution": f"{resolution.procedure} {resolution.why_none}".strip(),
     }
     return {heading: text for heading, text in entries.items() if text}
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _number(value: float) -> str:
-    return f"{value:.0f}" if 99.5 < abs(value) < 1e9 else f"{value:.3g}"
-
-
 def _per_axis(values: Any) -> str:
-    return ", ".join(_number(value).replace("-", "−") for value in values) + " nm"
+    return ", ".join(length_text(value).replace("-", "−") for value in values) + " nm"
 
 
 def _setting(value: Any) -> str:
@@ -84,4 +116,4 @@ def _setting(value: Any) -> str:
         return ", ".join(f"{name}={_setting(item)}" for name, item in given.items())
     if isinstance(value, tuple):
         return f"({'; '.join(map(_setting, value))})"
-    return _number(value) if isinstance(value, float) else str(value)
+    return length_text(value) if isinstance(value, float) else str(value)

@@ -1,0 +1,91 @@
+"""A paragraph for the methods section of a paper."""
+
+from __future__ import annotations
+
+from ..trace import Trace, length_text
+from ..version import __version__
+from .resolution import Resolution
+from .words import counted, drift_range, listed, resolution_text, share_text
+
+_BASDI = "Elmokadem and Yu, Biophys. J. 109, 1772, 2015"
+_CORRELATION = "Geisler et al., Opt. Express 20, 7274, 2012"
+_RING_CORRELATION = "Nieuwenhuizen et al., Nat. Methods 10, 557, 2013"
+
+_METHODS = {
+    "auto": f"by its default method, which builds on Bayesian drift inference ({_BASDI}) and on "
+    f"all-pairs correlation ({_CORRELATION})",
+    "basdi": f"by Bayesian drift inference ({_BASDI})",
+    "correlation": f"by correlating all pairs of time segments ({_CORRELATION})",
+    "fiducials": "from fiducial beads",
+    "tracker": "by its tracker, frame by frame",
+}
+
+
+def methods_paragraph(drift: Trace, resolution: Resolution | None = None) -> str:
+    """How the trace was made and what it found, with the works to cite.
+
+    `resolution`, from `held_out_resolution`, adds its figures where it has any.
+    """
+    sentences = [_origin(drift), *_inputs(drift), _outcome(drift)]
+    if drift.blind_z:
+        sentences.append("The data could not show drift in z, which was left uncorrected.")
+    if resolution and resolution.after:
+        sentences.append(_gain(drift, resolution, resolution.after))
+    return " ".join(sentences)
+
+
+def _origin(drift: Trace) -> str:
+    frames = counted(len(drift.frames), "frame")
+    if drift.method not in _METHODS:
+        return f"A drift trace of {frames} was made outside undrift, which has not checked it."
+    return (
+        f"Sample drift over {frames} was estimated with undrift {__version__} "
+        f"{_METHODS[drift.method]}."
+    )
+
+
+def _inputs(drift: Trace) -> list[str]:
+    sentences = []
+    if beads := sum(spot.used for spot in drift.spots):
+        sentences.append(f"The estimate used {counted(beads, 'bead')}.")
+    if marks := [f"{mark.kind} ({share_text(mark)})" for mark in drift.camera_marks]:
+        sentences.append(
+            "Structure that stays with the camera was kept from biasing it; by share of the "
+            f"localizations, this was {listed(marks)}."
+        )
+    return sentences
+
+
+def _outcome(drift: Trace) -> str:
+    if drift.verdict == "unreliable":
+        return "The estimate was judged unreliable, and does not support a correction."
+    error = drift.quoted_error
+    if drift.verdict == "no-drift":
+        bound = f" (standard error {error})" if error else ""
+        return f"No drift was detected{bound}, and the positions were left unchanged."
+    text = f"The drift spanned {drift_range(drift)}"
+    if drift.jumps:
+        text += f", including {counted(len(drift.jumps), 'sudden jump')}"
+    if error:
+        text += f"; its root-mean-square standard error was {error}"
+        if drift.precision:
+            precision = length_text(drift.precision["xyz".index(error.axis)])
+            text += f", against a localization precision of {precision} nm"
+    return f"{text}."
+
+
+def _gain(drift: Trace, resolution: Resolution, after: float) -> str:
+    text = (
+        "The lateral resolution by Fourier ring correlation of early with late localizations "
+        f"(threshold 1/7; {_RING_CORRELATION})"
+    )
+    if not drift.values[:, :2].any():
+        return f"{text} was {resolution_text(after)}."
+    figures = f"{resolution_text(after)} after"
+    if resolution.before:
+        figures = f"{resolution_text(resolution.before)} before and {figures}"
+    remark = " (no clear change)" if resolution.before and not resolution.changed else ""
+    return (
+        f"{text} was {figures} correction{remark}, measured on localizations that did not inform "
+        "the trace that corrected them."
+    )
