@@ -36,7 +36,7 @@ def run() -> str:
         run_demo(folder)
         page = imread(Path(folder, "demo_drift.png"))
         imsave(RESULTS / "report.png", page)
-        dark = np.flatnonzero(np.median(page[..., :3].mean(axis=2), axis=1) < 0.5)
+        dark = np.flatnonzero((page[..., :3].min(axis=2) < 0.9).mean(axis=1) > 0.85)
         imsave(RESULTS / "before_after.png", page[dark[0] - _HEADING : dark[-1] + _HEADING // 4])
         saved = Path(folder, "movie.pickle")
         for scene, size in (("STORM", 1e4), ("STORM", 5e6), ("3D", 5e6)):

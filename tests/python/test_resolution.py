@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from undrift import CameraMark, Correlation, Drift, Localizations, Stage, estimate, simulate
+from undrift import (
+    CameraMark,
+    Correlation,
+    Drift,
+    Localizations,
+    Stage,
+    combine_shifts,
+    estimate,
+    simulate,
+)
 from undrift.report import held_out_resolution, resolution
 from undrift.report.field import Field
 from undrift.report.ring_correlation import Curve, ring_correlation, split_in_time
@@ -117,9 +126,23 @@ def test_no_gain_is_claimed_from_an_unreliable_trace(movie):
 
 
 def test_a_trace_from_elsewhere_gets_no_figure(movie):
-    result = held_out_resolution(movie.locs, Drift(movie.drift.frames, movie.drift.values))
-    assert result.after is None
-    assert "cannot estimate this trace again" in result.why_none
+    middles = movie.drift.values[50::100]
+    combined = combine_shifts(middles[None] - middles[:, None], np.arange(0, 2001, 100))
+    by_matrix = estimate(movie.locs, Correlation(estimator="mixed", design=movie.drift.frames))
+    for drift in (Drift(movie.drift.frames, movie.drift.values), combined, by_matrix):
+        result = held_out_resolution(movie.locs, drift)
+        assert result.after is None
+        assert "cannot estimate this trace again" in result.why_none
+
+
+def test_a_lone_bead_helps_both_parts_to_follow_a_shaking_stage():
+    sim = simulate("sites", frames=2000, per_frame=3, beads=1, stage=Stage(walk=10))
+    drift = estimate(sim.locs)
+    result = held_out_resolution(sim.locs, drift)
+    truth = held_out_resolution(sim.locs, drift, estimator=lambda _: sim.drift)
+    assert result.after == pytest.approx(truth.after, rel=0.1)
+    assert "each part" in result.procedure
+    assert "and the beads" in result.procedure
 
 
 def test_a_spoilt_trace_does_not_get_its_method_s_figure(movie):

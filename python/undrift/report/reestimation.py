@@ -27,6 +27,9 @@ def same_estimator(drift: Trace, threads: int | None) -> Estimator | None:
     kind, settings = _METHODS.get(drift.method), drift.settings
     if kind is None or settings.get("design", DESIGNS[0]) not in DESIGNS:
         return None
+    # With no images behind it, the trace was combined from shifts that were measured elsewhere.
+    if kind is Correlation and not settings.get("bin_size"):
+        return None
     own = {field.name: settings[field.name] for field in fields(kind) if field.name in settings}
     if own.get("schedule"):
         own["schedule"] = [Round(**step) for step in own["schedule"]]

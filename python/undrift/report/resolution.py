@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import InputError
 from ..localizations import Localizations
 from ..trace import Trace, length_text
-from .field import Field, Rows, open_field
+from .field import Field, Floats, Rows, Window, open_field
 from .reestimation import Estimator, same_estimator
 from .ring_correlation import Curve, edge_taper, ring_correlation, split_in_time
 
@@ -119,7 +119,7 @@ def _cross_validated(field: Field, rows: Rows, molecules: Rows, estimator: Estim
     cuts = np.median(molecules.raw[:, :2], axis=0)
     axis = int(np.count_nonzero(np.abs(molecules.raw[:, :2] - cuts) > guards, axis=0).argmax())
     used = sorted((b for b in field.beads if b[0].used), key=lambda bead: -bead[0].count)
-    beads = [field.near(field.bead_window(place)) for _, place in used[:_MOST_BEADS]]
+    beads = [_bead_rows(field, place) for _, place in used[:_MOST_BEADS]]
 
     parts, informing = [], []
     for side in (1, -1):
@@ -156,6 +156,13 @@ def _cross_validated(field: Field, rows: Rows, molecules: Rows, estimator: Estim
             why = "The parts' own traces give a sharper image than this trace does."
             return Resolution(why_none=why, procedure=result.procedure)
     return result
+
+
+def _bead_rows(field: Field, place: Floats) -> Rows:
+    """From well inside the square that is not scored, so that no molecule beside it is shared."""
+    core = Window(place, field.bead_window(place).side / 2)
+    rows = field.near(core)
+    return rows.where(core.holds(rows.corrected))
 
 
 def _trusted(estimate: Callable[[], Trace]) -> Trace | None:

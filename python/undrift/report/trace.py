@@ -80,9 +80,9 @@ class Overlay:
 
     @classmethod
     def on(cls, drift: Trace, other: Trace, label: str) -> Overlay:
+        distance = rise(drift, other)[: min(map(measured_axes, (drift, other)))]
         other = renumbered(other, drift.frame_base)
         dims = min(drift.dims, other.dims)
-        distance = rise(drift, other)[: min(map(measured_axes, (drift, other)))]
         shared = np.intersect1d(drift.frames, other.frames, assume_unique=True)
         offset = (drift.at(shared)[:, :dims] - other.at(shared)[:, :dims]).mean(axis=0)
         return cls(other, f"{label} (rISE {', '.join(map(length_text, distance))} nm)", offset)
