@@ -14,18 +14,12 @@ namespace {
 constexpr std::size_t piece_rows = 1 << 15;
 // Shorter pieces would cut a noticeable share of the blinks.
 constexpr std::size_t least_piece_frames = 128;
-constexpr int longest_step = 3;  // frames from one localization of a blink to the next
-constexpr int longest_blink = 50;
-// Chi-squared that 1 in 400 true links exceeds, in 2D and 3D.
-constexpr std::array<float, 2> gate{12.0F, 14.3F};
-// In precisions. A link is sought in the four cells nearest to a row.
-constexpr float cell_side = 12;
 
 // The latest blink in one cell of the field.
 struct Open {
   std::array<float, 3> position{};
   std::array<float, 2> variance{1, 1};
-  int last = -longest_blink;
+  int last = -LinkRule::longest_blink;
   int first = 0;
   Row blink = 0;
 };
@@ -37,7 +31,7 @@ Row link_piece(const Movie& movie, int from, int to, Buffer<Row>& blink) {
   // Cells share slots; this many makes a collision with another open blink rare.
   std::vector<Open> table(std::bit_ceil(std::min<std::size_t>(64 * per_frame, 4 * rows + 4)));
   const std::size_t mask = table.size() - 1;
-  const auto per_cell = static_cast<float>(1 / (cell_side * movie.precision[0]));
+  const auto per_cell = static_cast<float>(1 / (LinkRule::cell_side * movie.precision[0]));
   Row blinks = 0;
   for (int t = from; t < to; ++t) {
     for (Row row = movie.frame_start[t]; row < movie.frame_start[t + 1]; ++row) {
@@ -63,7 +57,7 @@ Row link_piece(const Movie& movie, int from, int to, Buffer<Row>& blink) {
         };
         float distance = (offset(0) + offset(1)) / (open.variance[0] + seen.variance[0]);
         if constexpr (dims == 3) distance += offset(2) / (open.variance[1] + seen.variance[1]);
-        return (distance < gate[dims - 2]) & (t - open.last <= longest_step);
+        return (distance < LinkRule::gate(dims)) & (t - open.last <= LinkRule::longest_step);
       };
       Open& own = table[slot((half_x + 1) / 2, (half_y + 1) / 2)];
       const Open* match = continues(own) ? &own : nullptr;
@@ -73,7 +67,7 @@ Row link_piece(const Movie& movie, int from, int to, Buffer<Row>& blink) {
           if (continues(open)) match = &open;
         }
       }
-      if (match != nullptr && t - match->first < longest_blink) {
+      if (match != nullptr && t - match->first < LinkRule::longest_blink) {
         seen.first = match->first;
         seen.blink = match->blink;
       } else {

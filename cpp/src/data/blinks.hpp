@@ -14,6 +14,18 @@
 
 namespace undrift {
 
+/// When a row continues a blink, in a whole movie and in the tracker alike.
+struct LinkRule {
+  /// Frames from one row of a blink to the next, and in a whole blink.
+  static constexpr int longest_step = 3;
+  static constexpr int longest_blink = 50;
+  /// In precisions. A link is sought in the four cells nearest to a row.
+  static constexpr float cell_side = 12;
+
+  /// The chi-squared that 1 in 400 true links exceeds.
+  static constexpr float gate(int dims) { return dims == 2 ? 12.0F : 14.3F; }
+};
+
 struct Blink {
   /// The weighted mean, less the drift.
   std::array<float, 3> position;

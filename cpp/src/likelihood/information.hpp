@@ -29,6 +29,11 @@ struct Information {
     noise += other.noise;
   }
 
+  /// The sums of a sample that is this many times as large.
+  void operator*=(double factor) {
+    *this = {factor * curvature, factor * curvature_variance, factor * noise};
+  }
+
   [[nodiscard]] double curvature_error() const { return std::sqrt(curvature_variance) + tiny; }
 
   /// A over its standard error: how surely there is a structure.

@@ -23,11 +23,15 @@ class SharedJitter {
   /// Takes the next frame. Only changes from frame to frame count, which slow errors do not enter.
   void add(const std::array<Half, 2>& halves) {
     const std::array<Half, 2> before = std::exchange(before_, halves);
-    const double product =
-        (halves[0].score - before[0].score) * (halves[1].score - before[1].score);
+    add_changes((halves[0].score - before[0].score) * (halves[1].score - before[1].score),
+                halves[0].response * halves[1].response + before[0].response * before[1].response);
+  }
+
+  /// Takes the product of the halves' changes, which on average is `response` times the variance.
+  void add_changes(double product, double response) {
     agreement_ += product;
     agreement_variance_ += 1.5 * square(product);  // neighbouring changes share a frame
-    expected_ += halves[0].response * halves[1].response + before[0].response * before[1].response;
+    expected_ += response;
   }
 
   /// Keeps this share of the past.

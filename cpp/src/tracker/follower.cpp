@@ -6,6 +6,7 @@
 
 #include "runtime/numbers.hpp"
 #include "runtime/scramble.hpp"
+#include "verdict/result.hpp"
 
 namespace undrift::tracking {
 namespace {
@@ -25,10 +26,10 @@ constexpr float probes_times_age = 6000;
 // The camera is dark after this many times the usual wait for a lit frame.
 constexpr double dark_waits = 12;
 // In standard errors. The first "ok" waits for a map on which the sample could be found again.
-constexpr double mature_clarity = 13;
+constexpr double mature_significance = 13;
 constexpr std::size_t rounds_for_a_young_map = 6;
 
-SharedJitter::Half join(const std::array<SharedJitter::Half, 2>& halves) {
+Measurement join(const Halves& halves) {
   const auto& [a, b] = halves;
   const double information = a.information + b.information;
   if (information <= 0) return {};
@@ -46,7 +47,7 @@ void Follower::restart(double precision) {
   map_precision_ = precision;
   map_.restart(precision);
   blinks_.distrust();
-  contest_ = {};
+  kernels_ = {};
   usual_ = {};
   lock_ = {};
   time_ = 0;
@@ -85,8 +86,8 @@ void Follower::score(const Frame& frame, const Vector& drift) {
 }
 
 // The stiffness stands in for the curvature, which is too noisy in a single frame.
-Follower::Halves Follower::newton_step(const Frame& frame, int axis, double drift) const {
-  const double curvature = usual_.sure_curvature(axis);
+Halves Follower::newton_step(const Frame& frame, int axis, double drift) const {
+  const double curvature = usual_.along[axis].believed_curvature();
   if (curvature <= 0) return {};
   const auto per_tile = static_cast<float>(1 / (64 * map_precision_));
   std::array<double, 2> gradient{}, stiffness{};
@@ -97,7 +98,7 @@ Follower::Halves Follower::newton_step(const Frame& frame, int axis, double drif
     stiffness[side] += scores_[row].stiffness[axis / 2];
   }
   // A z that never changes has no noise at all.
-  const double noise = std::max(usual_.noise[axis], 0.01 * curvature);
+  const double noise = std::max(usual_.along[axis].noise, 0.01 * curvature);
   Halves halves;
   for (int side = 0; side < 2; ++side) {
     const double own = curvature * stiffness[side] / usual_.stiffness[axis / 2];
@@ -108,7 +109,7 @@ Follower::Halves Follower::newton_step(const Frame& frame, int axis, double drif
 }
 
 // Leaves the estimate near the posterior, with the scores that belong to it.
-std::array<Follower::Halves, 3> Follower::measure(const Frame& frame) {
+std::array<Halves, 3> Follower::measure(const Frame& frame) {
   const Estimate prior = estimate_;
   std::array<Halves, 3> measured{};
   bool stale = true;
@@ -129,10 +130,10 @@ std::array<Follower::Halves, 3> Follower::measure(const Frame& frame) {
   return measured;
 }
 
-Tally Follower::link(const Frame& frame, const Vector& drift) {
+ScoreSums Follower::link(const Frame& frame, const Vector& drift) {
   blinks_.start_frame(frame.number, precision_[0], map_);
   fresh_.clear();
-  Tally sums;
+  ScoreSums sums;
   for (std::size_t row = 0; row < frame.points.size(); ++row) {
     OpenBlinks::Blink& blink = blinks_.link(frame.corrected(row, drift), frame.number);
     blink.time = time_;
@@ -152,11 +153,11 @@ Tally Follower::link(const Frame& frame, const Vector& drift) {
 
 void Follower::observe(const Frame& frame, const std::array<Halves, 3>& measured,
                        History& history) {
-  History::Measured record{frame.number};
+  History::Measured record{frame.number, static_cast<float>(frame.points.size())};
   for (int axis = 0; axis < dims_; ++axis) {
     const auto [value, information] = join(measured[axis]);
     // A speed that came from a chance pattern would smear the map for ever.
-    if (usual_.sure_curvature(axis) <= 0) filters_[axis].halt(frame.number);
+    if (usual_.along[axis].believed_curvature() <= 0) filters_[axis].halt(frame.number);
     if (information <= 0) continue;
     if (lock_.trusted()) jitter_[axis].add(frame.number, measured[axis]);
     const double lasting = lasting_.share(axis / 2);
@@ -168,12 +169,14 @@ void Follower::observe(const Frame& frame, const std::array<Halves, 3>& measured
     record.value[axis] = static_cast<float>(value);
     record.information[axis] = static_cast<float>(information);
   }
-  if (!lock_.trusted() || usual_.sure_curvature(0) + usual_.sure_curvature(1) <= 0) return;
+  if (!lock_.trusted() ||
+      usual_.along[0].believed_curvature() + usual_.along[1].believed_curvature() <= 0)
+    return;
   history.measured.add(record);
   history.followed += frame.points.size();
 }
 
-void Follower::learn(const Frame& frame, const Tally& sums, History& history) {
+void Follower::learn(const Frame& frame, const ScoreSums& sums, History& history) {
   usual_ += sums;
   usual_.forget(time_ / (time_ + 1.0));
   const auto probes = static_cast<std::size_t>(
@@ -183,9 +186,9 @@ void Follower::learn(const Frame& frame, const Tally& sums, History& history) {
   for (std::size_t i = stride > 0 ? scramble(frame.number, 0) % stride : 0; i < fresh_.size();
        i += stride) {
     const std::size_t row = fresh_[i];
-    contest_.probe(frame.points[row], frame.corrected(row, estimate_.value), time_, map_, bounds_);
+    kernels_.probe(frame.points[row], frame.corrected(row, estimate_.value), time_, map_, bounds_);
   }
-  contest_.choose(usual_, map_.size(), lasting_.blink_length());
+  kernels_.choose(usual_, map_.size(), lasting_.blink_length());
   ++time_;
 
   history.memory = lasting_.memory();
@@ -198,8 +201,8 @@ void Follower::learn(const Frame& frame, const Tally& sums, History& history) {
 
 void Follower::start_check(int frame) {
   sure_filters_ = filters_;
-  search_.restart();
-  try_place({}, contest_.kernel());
+  reacquisition_.restart();
+  try_place({}, kernels_.kernel());
   predict(frame);
 }
 
@@ -225,7 +228,7 @@ void Follower::date_jump(const Frame& frame, History& history) const {
 
 void Follower::follow(const Frame& frame, History& history) {
   const std::array<Halves, 3> measured = measure(frame);
-  const Tally sums = link(frame, estimate_.value);
+  const ScoreSums sums = link(frame, estimate_.value);
   const bool was_trusted = lock_.trusted();
   const std::size_t continued = frame.points.size() - fresh_.size();
   const std::size_t before = std::exchange(continued_, continued);
@@ -246,14 +249,14 @@ void Follower::follow(const Frame& frame, History& history) {
   }
   if (!was_trusted && lock_.trusted()) {
     date_jump(frame, history);
-    contest_.forget();  // the localizations may be of another quality now
+    kernels_.forget();  // the localizations may be of another quality now
   }
   observe(frame, measured, history);
   if (lock_.trusted()) learn(frame, sums, history);
 }
 
 void Follower::search(const Frame& frame, History& history) {
-  if (!history.was_ever_reliable && search_.rounds() >= rounds_for_a_young_map) {
+  if (!history.was_ever_reliable && reacquisition_.rounds() >= rounds_for_a_young_map) {
     // Nobody has relied on this map's zero, and it is too poor to be found again.
     restart(map_precision_);
     history.recoveries.add({{}, frame.number});
@@ -261,11 +264,11 @@ void Follower::search(const Frame& frame, History& history) {
     return;
   }
   link(frame, estimate_.value);
-  for (const std::size_t row : fresh_) search_.add(frame.corrected(row, estimate_.value));
+  for (const std::size_t row : fresh_) reacquisition_.add(frame.corrected(row, estimate_.value));
   const auto depth = static_cast<float>(dims_ == 3 ? precision_[1] : 0);
-  if (const auto find = search_.advance(map_, frame.kernel.width(), depth)) {
-    try_place(find->offset, frame.kernel);
-    lock_.check(find->confirmed);
+  if (const auto candidate = reacquisition_.advance(map_, frame.kernel.width(), depth)) {
+    try_place(candidate->offset, frame.kernel);
+    lock_.check(candidate->confirmed);
   }
 }
 
@@ -284,8 +287,8 @@ std::size_t Follower::step(int frame, std::span<const Point> points, const Vecto
   last_lit_ = frame;
 
   for (const Point& point : points) bounds_.add(point);
-  contest_.update(precision_[0], time_, map_, bounds_);
-  const Frame now{frame, points, commanded, contest_.kernel()};
+  kernels_.update(precision_[0], time_, map_, bounds_);
+  const Frame now{frame, points, commanded, kernels_.kernel()};
   const float radius = now.kernel.radius();
   at_edge_.clear();
   for (const Point& point : points) at_edge_.push_back(bounds_.at_edge(point, radius));
@@ -298,17 +301,17 @@ std::size_t Follower::step(int frame, std::span<const Point> points, const Vecto
   return std::ranges::count(at_edge_, true);
 }
 
-const char* Follower::doubt(bool was_ever_reliable) const {
+const char* Follower::objection(bool was_ever_reliable) const {
   if (is_dark(frame_)) return "No molecules are seen, so the sample may have moved.";
   if (!lock_.trusted()) return "The sample may have jumped, and has not yet been found again.";
   if (lock_.phase() == Phase::learning ||
-      (!was_ever_reliable && usual_.clarity() < mature_clarity)) {
+      (!was_ever_reliable && usual_.significance() < mature_significance)) {
     return "The localizations so far show no clear structure to follow.";
   }
   if (!shows_structure(usual_, dims_))
     return "The structure tells too little along at least one axis.";
   for (int axis = 0; axis < dims_; ++axis) {
-    if (!(estimate_.variance[axis] < square(3 * precision_[axis / 2]))) {
+    if (!(estimate_.variance[axis] < square(tolerable_error * precision_[axis / 2]))) {
       return "The drift is uncertain by more than three times the localization precision.";
     }
   }

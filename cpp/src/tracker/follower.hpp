@@ -8,22 +8,22 @@
 #include <vector>
 
 #include "tracker/camera.hpp"
-#include "tracker/contest.hpp"
 #include "tracker/history.hpp"
+#include "tracker/kernel_choice.hpp"
 #include "tracker/lock.hpp"
 #include "tracker/map.hpp"
 #include "tracker/noise.hpp"
 #include "tracker/open_blinks.hpp"
 #include "tracker/point.hpp"
-#include "tracker/search.hpp"
+#include "tracker/reacquisition.hpp"
+#include "tracker/score_sums.hpp"
 #include "tracker/stage_filter.hpp"
-#include "tracker/tally.hpp"
 
 namespace undrift::tracking {
 
 class Follower {
  public:
-  explicit Follower(int dims) : dims_(dims), map_(dims) {}
+  explicit Follower(int dims) : dims_(dims), map_(dims), blinks_(dims) {}
 
   /// Whether the map was made for about this lateral precision.
   [[nodiscard]] bool fits(double precision) const;
@@ -41,7 +41,7 @@ class Follower {
 
   [[nodiscard]] const Estimate& estimate() const { return estimate_; }
   /// Why the estimate cannot be relied on, or null.
-  [[nodiscard]] const char* doubt(bool was_ever_reliable) const;
+  [[nodiscard]] const char* objection(bool was_ever_reliable) const;
 
  private:
   using Filters = std::array<StageFilter, 3>;
@@ -57,16 +57,14 @@ class Follower {
     }
   };
 
-  /// One Newton step from the drift at which the frame was scored, for each half of the field.
-  using Halves = std::array<SharedJitter::Half, 2>;
-
   void predict(int frame);
   void score(const Frame& frame, const Vector& drift);
+  /// One Newton step from the drift at which the frame was scored, for each half of the field.
   [[nodiscard]] Halves newton_step(const Frame& frame, int axis, double drift) const;
   std::array<Halves, 3> measure(const Frame& frame);
-  Tally link(const Frame& frame, const Vector& drift);
+  ScoreSums link(const Frame& frame, const Vector& drift);
   void observe(const Frame& frame, const std::array<Halves, 3>& measured, History& history);
-  void learn(const Frame& frame, const Tally& sums, History& history);
+  void learn(const Frame& frame, const ScoreSums& sums, History& history);
   void date_jump(const Frame& frame, History& history) const;
   void follow(const Frame& frame, History& history);
   void search(const Frame& frame, History& history);
@@ -81,13 +79,13 @@ class Follower {
   Map map_;
   Bounds bounds_;
   OpenBlinks blinks_;
-  KernelContest contest_;
+  KernelChoice kernels_;
   /// Of the recent localizations, under the chosen kernel.
-  Tally usual_;
+  ScoreSums usual_;
   LastingNoise lasting_;
-  std::array<SharedJitter, 3> jitter_;
+  std::array<RecentJitter, 3> jitter_;
   Lock lock_;
-  Search search_;
+  Reacquisition reacquisition_;
 
   Filters filters_;
   Estimate estimate_;

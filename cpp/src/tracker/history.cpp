@@ -6,6 +6,7 @@
 
 #include "runtime/numbers.hpp"
 #include "series/smooth.hpp"
+#include "verdict/result.hpp"
 
 namespace undrift::tracking {
 namespace {
@@ -39,11 +40,14 @@ std::vector<Measurements> unpack(const History& history, int dims) {
   return axes;
 }
 
-void add_commanded(const History& history, Trace& trace) {
+// Commanded moves are no jumps, so they are added once those are listed.
+void add_commanded(const History& history, Drift& drift) {
   History::Commanded held;
   const auto hold_until = [&](const History::Commanded& next) {
-    for (int axis = 0; axis < trace.dims(); ++axis) {
-      for (int t = held.frame; t < next.frame; ++t) trace.value[axis][t] += held.total[axis];
+    for (int axis = 0; axis < drift.dims; ++axis) {
+      for (std::size_t t = held.frame; std::cmp_less(t, next.frame); ++t) {
+        drift.values[t * drift.dims + axis] += held.total[axis];
+      }
     }
     held = next;
   };
@@ -51,7 +55,17 @@ void add_commanded(const History& history, Trace& trace) {
   hold_until({history.frames});
 }
 
-void judge(const History& history, const Trace& trace, Drift& drift) {
+double rms_error(const History& history, const std::vector<double>& variance) {
+  double sum = 0;
+  double rows = 0;
+  history.measured.for_each([&](const History::Measured& seen) {
+    sum += seen.rows * variance[seen.frame];
+    rows += seen.rows;
+  });
+  return std::sqrt(rows > 0 ? sum / rows : variance.front());
+}
+
+void judge(const History& history, Drift& drift) {
   if (!history.was_ever_reliable) {
     drift.reasons = {"The tracker has not found a structure to follow."};
     return;
@@ -66,15 +80,9 @@ void judge(const History& history, const Trace& trace, Drift& drift) {
   drift.verdict = Verdict::ok;
   double worst = 0;  // in precisions
   for (int axis = 0; axis < drift.dims; ++axis) {
-    double sum = 0;
-    double frames = 0;
-    history.measured.for_each([&](const History::Measured& seen) {
-      sum += trace.variance[axis][seen.frame];
-      ++frames;
-    });
-    worst = std::max(worst, std::sqrt(sum / frames) / history.precision[axis]);
+    worst = std::max(worst, drift.rms_standard_error[axis] / drift.precision[axis]);
   }
-  if (worst >= 3) drift.verdict = Verdict::unreliable;
+  if (worst >= tolerable_error) drift.verdict = Verdict::unreliable;
   if (worst > 1) {
     drift.reasons = {"The trace is uncertain by " + to_text(worst) +
                      " times the localization precision, so drift still limits the resolution."};
@@ -92,23 +100,13 @@ Drift smooth_history(const History& history, int dims) {
   } else {
     for (auto& variance : trace.variance) std::ranges::fill(variance, square(limits::extent_nm));
   }
-  Drift drift;
-  drift.dims = dims;
-  drift.precision = history.precision;
-  judge(history, trace, drift);
-  for (const int frame : trace.jumps) {
-    Jump& jump = drift.jumps.emplace_back(Jump{frame});
-    for (int axis = 0; axis < dims; ++axis) {
-      jump.size[axis] = trace.value[axis][frame] - trace.value[axis][frame - 1];
-    }
+  Drift drift = to_drift(trace, history.first_frame, history.precision);
+  add_commanded(history, drift);
+  for (int axis = 0; axis < dims; ++axis) {
+    drift.rms_standard_error[axis] = rms_error(history, trace.variance[axis]);
   }
-  add_commanded(history, trace);
-  for (int t = 0; t < history.frames; ++t) {
-    for (int axis = 0; axis < dims; ++axis) {
-      drift.values.push_back(trace.value[axis][t] - trace.value[axis][0]);
-      drift.standard_error.push_back(std::sqrt(trace.variance[axis][t]));
-    }
-  }
+  drift.left_out = history.left_out;
+  judge(history, drift);
   return drift;
 }
 

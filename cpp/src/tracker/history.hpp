@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -44,6 +45,7 @@ struct History {
   /// One frame's measurement of the drift, less the commanded moves.
   struct Measured {
     int frame = 0;
+    float rows = 0;
     std::array<float, 3> value{};
     std::array<float, 3> information{};
   };
@@ -64,7 +66,9 @@ struct History {
   Log<Measured> measured;
   Log<Recovery> recoveries;
   Log<Commanded> commanded;
+  std::int64_t first_frame = 0;
   int frames = 0;
+  LeftOut left_out;
   /// The localizations in all frames, and in those that were measured.
   std::size_t localizations = 0;
   std::size_t followed = 0;
@@ -76,7 +80,7 @@ struct History {
   double memory = 0;
 };
 
-/// The trace with its verdict. It starts at frame 0, and its jumps count from there.
+/// The trace with its verdict.
 Drift smooth_history(const History& history, int dims);
 
 }  // namespace undrift::tracking

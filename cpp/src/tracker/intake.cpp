@@ -7,6 +7,7 @@
 
 #include "data/field.hpp"
 #include "data/movie.hpp"
+#include "data/survey.hpp"
 #include "runtime/numbers.hpp"
 #include "undrift/error.hpp"
 
@@ -23,18 +24,6 @@ constexpr int longest_rest = 512;
 constexpr double coarsest_precision = 1.0 / 1000;
 // In precisions. In a narrower field, the edge could not be told from a structure.
 constexpr double narrowest_field = 30;
-
-bool usable(double precision) { return precision > 1e-12 && precision < 1e12; }
-
-// As in a whole table, a column that is mostly unusable is a placeholder, not a fault of its rows.
-void drop_bad_precision(std::vector<RawPoint>& rows, int part, LeftOut& left_out) {
-  const auto bad = [&](const RawPoint& row) { return !usable(row.precision[part]); };
-  if (2 * static_cast<std::size_t>(std::ranges::count_if(rows, bad)) < rows.size()) {
-    left_out.bad_precision += std::erase_if(rows, bad);
-  } else {
-    for (RawPoint& row : rows) row.precision[part] = 0;
-  }
-}
 
 // Returns the median of the stated precisions, which the rows without one are given.
 double fill_precision(std::vector<RawPoint>& rows, int part) {
@@ -76,30 +65,36 @@ void require_frame_columns(const Localizations& locs, int dims) {
 void read_frame(const Localizations& locs, int dims, std::vector<RawPoint>& rows,
                 LeftOut& left_out) {
   rows.clear();
-  const auto& [along_x, along_y, along_z] = locs.precision;
-  for (std::size_t i = 0; i < locs.count; ++i) {
-    RawPoint row;
-    for (int axis = 0; axis < dims; ++axis) row.position[axis] = locs.position[axis][i];
-    if (!std::ranges::all_of(row.position, [](double at) { return std::isfinite(at); })) {
-      ++left_out.bad_position;
-      continue;
+  if (locs.count == 0) return;
+  constexpr int frame = 0;
+  Localizations table = locs;
+  table.frame = {&frame, 0};
+  table.channel = {};
+  try {
+    const RowFilter filter(table, {});
+    // Row by row, since the filter does not read a z that is the same in all of a frame's rows.
+    for (std::size_t row = 0; row < locs.count; ++row) {
+      filter.scan(row, row + 1, left_out, [&](const RowBlock& block, std::size_t i) {
+        const auto stated = [&](int axis) {
+          return filter.states_precision(axis) ? block.precision[axis][i] : 0;
+        };
+        const double z = dims == 3 ? locs.position[2][row] : 0;
+        rows.push_back({0,
+                        {block.position[0][i], block.position[1][i], z},
+                        {std::sqrt((square(stated(0)) + square(stated(1))) / 2), stated(2)}});
+      });
     }
-    if (along_x.present()) {
-      const double x = along_x[i];
-      const double y = along_y.present() ? along_y[i] : x;
-      row.precision[0] = x > 0 && y > 0 ? std::sqrt((x * x + y * y) / 2) : 0;
-    }
-    if (dims == 3 && along_z.present()) row.precision[1] = along_z[i];
-    rows.push_back(row);
+  } catch (const Error&) {
+    // The positions make no sense together, which spoils this frame alone.
+    left_out.bad_position += locs.count;
   }
-  for (int part = 0; part < dims - 1; ++part) drop_bad_precision(rows, part, left_out);
 }
 
 std::optional<Point> Scale::convert(const RawPoint& row) const {
   Point point;
   for (int axis = 0; axis < 3; ++axis) {
     const double at = row.position[axis] - origin[axis];
-    if (std::abs(at) > limits::extent_nm / 2) return std::nullopt;
+    if (!(std::abs(at) <= limits::extent_nm / 2)) return std::nullopt;
     point.position[axis] = static_cast<float>(at);
   }
   double ratio = 1;  // a z with no precision of its own takes the lateral ratio
@@ -115,7 +110,7 @@ std::optional<Point> Scale::convert(const RawPoint& row) const {
   return point;
 }
 
-std::optional<Scale> Gauge::add(std::span<const RawPoint> rows, const Vector& commanded) {
+std::optional<Scale> Calibration::add(std::span<const RawPoint> rows, const Vector& commanded) {
   if (finished_ || rows.empty()) return std::nullopt;
   if (rest_ > 0) {
     --rest_;
@@ -144,7 +139,7 @@ std::optional<Scale> Gauge::add(std::span<const RawPoint> rows, const Vector& co
   return scale;
 }
 
-std::optional<Scale> Gauge::measure() {
+std::optional<Scale> Calibration::measure() {
   Scale scale;
   Localizations locs;
   const RawPoint& first = sample_.front();

@@ -15,7 +15,7 @@ namespace undrift::tracking {
 
 /// One usable row as the caller gave it.
 struct RawPoint {
-  /// Within a sample of the Gauge.
+  /// Within a sample of the Calibration.
   int frame = 0;
   Vector position{};
   /// Lateral, axial; 0 where none was stated.
@@ -44,9 +44,9 @@ struct Scale {
 };
 
 /// Measures the scale as the default estimator does, on a few consecutive frames at a time.
-class Gauge {
+class Calibration {
  public:
-  explicit Gauge(int dims) : dims_(dims) {}
+  explicit Calibration(int dims) : dims_(dims) {}
 
   /// Takes one frame, less the commanded moves. Returns a scale whenever a sample is complete.
   std::optional<Scale> add(std::span<const RawPoint> rows, const Vector& commanded);

@@ -1,6 +1,7 @@
 #include "tracker/lock.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace undrift::tracking {
 namespace {
@@ -14,12 +15,31 @@ constexpr double alarm = 16;
 constexpr double decisive = 7;
 // A confirmed place gets this many times the localizations that usually make the structure clear.
 constexpr double patience = 10;
+// Beliefs are skewed, so their scatter is never taken to be less than this.
+constexpr double least_belief_scatter = 0.25;
+
+Support weigh(const ScoreSums& frame, const ScoreSums& usual, double repeats) {
+  if (frame.count == 0 || usual.count == 0) return {};
+  const double belief = usual.belief / usual.count;
+  const double scatter = std::sqrt(
+      std::max(usual.belief_squares / usual.count - square(belief), square(least_belief_scatter)));
+  const double missing = (frame.count * belief - frame.belief) / scatter;
+  // Beside the structure the belief is at most half, and the curvature is 0.
+  const double drop = belief / 2 / scatter;
+  const Information lateral = usual.lateral();
+  const double curvature = std::max(lateral.curvature, 0.0);
+  const double halfway = frame.count * curvature / usual.count / 2;
+  return {drop * (frame.count * drop / 2 - missing) / repeats,
+          (frame.lateral().curvature - halfway) * curvature / square(lateral.curvature_error()),
+          missing / std::sqrt(frame.count)};
+}
 
 }  // namespace
 
-bool shows_structure(const Tally& tally, int dims) {
-  return tally.clarity() > clear / 2 && tally.least_lateral_clarity() > clear_in_each_direction &&
-         (dims == 2 || tally.clarity(1) > clear_in_each_direction);
+bool shows_structure(const ScoreSums& sums, int dims) {
+  return sums.significance() > clear / 2 &&
+         sums.least_lateral_significance() > clear_in_each_direction &&
+         (dims == 2 || sums.along[2].significance() > clear_in_each_direction);
 }
 
 void Lock::enter(Phase phase) {
@@ -38,10 +58,10 @@ void Lock::raise_alarm(int frame) {
   check(false);
 }
 
-void Lock::judge(int frame, const Tally& sums, Tally& usual, double repeats) {
+void Lock::judge(int frame, const ScoreSums& sums, ScoreSums& usual, double repeats) {
   if (phase_ != Phase::following) belief_clean_ = curvature_clean_ = frame;
   if (phase_ == Phase::learning) {
-    if (usual.clarity() > clear) enter(Phase::following);
+    if (usual.significance() > clear) enter(Phase::following);
     return;
   }
   const Support now = weigh(sums, usual, repeats);
@@ -62,11 +82,11 @@ void Lock::judge(int frame, const Tally& sums, Tally& usual, double repeats) {
   checked_ += sums;
   if (least > decisive && !sudden) {
     enter(Phase::following);
-  } else if (confirmed_ && checked_.clarity() > clear) {
+  } else if (confirmed_ && checked_.significance() > clear) {
     usual = checked_;
     enter(Phase::following);
   } else {
-    const double enough = usual.count * square(clear / std::max(usual.clarity(), 1.0));
+    const double enough = usual.count * square(clear / std::max(usual.significance(), 1.0));
     const bool failed = !confirmed_ && least < -decisive;
     if (failed || checked_.count > patience * enough) enter(Phase::searching);
   }

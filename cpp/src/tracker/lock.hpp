@@ -1,9 +1,17 @@
 // Whether the tracker is on the structure, by sequential tests on each frame's scores.
 #pragma once
 
-#include "tracker/tally.hpp"
+#include "tracker/score_sums.hpp"
 
 namespace undrift::tracking {
+
+/// Log-likelihood ratios for "the tracker is on the structure" against "it is beside it".
+struct Support {
+  double by_belief = 0;
+  double by_curvature = 0;
+  /// By how many standard deviations the belief falls short, if the localizations are independent.
+  double shortfall = 0;
+};
 
 class Lock {
  public:
@@ -19,14 +27,14 @@ class Lock {
   [[nodiscard]] bool trusted() const { return phase_ <= Phase::following; }
 
   /// Checks a place that a search has found. A place that two searches `confirmed` passes on its
-  /// clarity alone, since the localizations themselves may have become worse.
+  /// significance alone, since the localizations themselves may have become worse.
   void check(bool confirmed);
   /// Starts a check because of something that happened just before `frame`.
   void raise_alarm(int frame);
 
   /// Takes one frame's sums before anything is learned from them. `usual` is replaced if a
-  /// confirmed place passes.
-  void judge(int frame, const Tally& sums, Tally& usual, double repeats);
+  /// confirmed place passes. Each blink counts as `repeats` localizations.
+  void judge(int frame, const ScoreSums& sums, ScoreSums& usual, double repeats);
 
   /// The frame at which the trouble behind the last alarm most likely began.
   [[nodiscard]] int onset() const { return onset_; }
@@ -37,7 +45,7 @@ class Lock {
   Phase phase_ = Phase::learning;
   Support support_;
   /// Of the frames in the present check.
-  Tally checked_;
+  ScoreSums checked_;
   bool confirmed_ = false;
   /// The last frames at which neither test had anything against the tracker's place.
   int belief_clean_ = 0;
@@ -46,6 +54,6 @@ class Lock {
 };
 
 /// Whether the sums show a structure beyond doubt, along every axis.
-bool shows_structure(const Tally& tally, int dims);
+bool shows_structure(const ScoreSums& sums, int dims);
 
 }  // namespace undrift::tracking

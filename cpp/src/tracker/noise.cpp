@@ -12,7 +12,6 @@ namespace {
 constexpr double remembered_localizations = 20'000;
 constexpr double remembered_frames = 1'000;
 constexpr double break_evidence = 12;  // log-likelihood ratio
-constexpr double jitter_evidence = 5;  // standard errors
 
 }  // namespace
 
@@ -51,8 +50,9 @@ bool LastingNoise::blinks_broke(std::size_t count, std::size_t continued,
   return lit * divergence > break_evidence;
 }
 
-void SharedJitter::add(int frame, const std::array<Half, 2>& halves) {
-  const std::array<Half, 2> before = std::exchange(before_, halves);
+// A score about the predicted drift would not do, since both halves share the prediction's error.
+void RecentJitter::add(int frame, const Halves& halves) {
+  const Halves before = std::exchange(before_, halves);
   if (frame != std::exchange(frame_before_, frame) + 1) return;
   double weight = 1;
   double product = 1;
@@ -63,15 +63,8 @@ void SharedJitter::add(int frame, const std::array<Half, 2>& halves) {
     weight *= now * then / (now + then);
     product *= halves[side].value - before[side].value;
   }
-  constexpr double kept = 1 - 1 / remembered_frames;
-  agreement_ = kept * agreement_ + weight * product;
-  // Neighbouring changes share a frame.
-  doubt_ = kept * kept * doubt_ + 1.5 * square(weight * product);
-  weight_ = kept * weight_ + weight;
-}
-
-double SharedJitter::variance() const {
-  return agreement_ > jitter_evidence * std::sqrt(doubt_) ? agreement_ / (2 * weight_) : 0;
+  jitter_.fade(1 - 1 / remembered_frames);
+  jitter_.add_changes(weight * product, 2 * weight);
 }
 
 }  // namespace undrift::tracking

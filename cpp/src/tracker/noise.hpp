@@ -4,7 +4,8 @@
 #include <array>
 #include <cstddef>
 
-#include "tracker/tally.hpp"
+#include "likelihood/jitter.hpp"
+#include "tracker/score_sums.hpp"
 
 namespace undrift::tracking {
 
@@ -33,24 +34,24 @@ class LastingNoise {
   std::array<double, 2> squares_{}, products_{};
 };
 
-/// Jitter looks just like noise, so it is measured as what two halves of the field agree on.
-class SharedJitter {
- public:
-  struct Half {
-    double value = 0;
-    double information = 0;
-  };
+/// One axis of a frame's measurement, or of that of one half of the field.
+struct Measurement {
+  double value = 0;
+  double information = 0;
+};
+using Halves = std::array<Measurement, 2>;
 
-  void add(int frame, const std::array<Half, 2>& halves);
-  /// nm², or 0 unless the agreement is beyond doubt.
-  [[nodiscard]] double variance() const;
+/// The jitter of the recent frames.
+class RecentJitter {
+ public:
+  void add(int frame, const Halves& halves);
+  /// nm², or 0 unless it is evident.
+  [[nodiscard]] double variance() const { return jitter_.variance(); }
 
  private:
-  std::array<Half, 2> before_{};
+  SharedJitter jitter_;
+  Halves before_{};
   int frame_before_ = 0;
-  double agreement_ = 0;
-  double doubt_ = 0;
-  double weight_ = 0;
 };
 
 }  // namespace undrift::tracking

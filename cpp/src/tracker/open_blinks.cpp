@@ -9,13 +9,8 @@
 namespace undrift::tracking {
 namespace {
 
-constexpr int longest_step = 3;  // frames from one localization of a blink to the next
-// A blink that was cut short would later meet its own first part in the map.
-constexpr int longest_blink = 1000;
-constexpr float gate = 14;       // chi-squared
-constexpr float cell_side = 12;  // precisions
 // In one cell. This keeps the time linear, however crowded the frame.
-constexpr int most_rivals = 8;
+constexpr int most_tried = 8;
 
 float chi_squared(const Point& a, const Point& b) {
   float sum = 0;
@@ -32,11 +27,12 @@ std::size_t OpenBlinks::slot(int x, int y) const { return scramble(x, y) & (tabl
 
 void OpenBlinks::start_frame(int frame, double precision, Map& map) {
   std::erase_if(blinks_, [&](const Blink& blink) {
-    const bool ended = frame - blink.last > longest_step || frame - blink.first >= longest_blink;
+    const bool ended = frame - blink.last > LinkRule::longest_step ||
+                       frame - blink.first >= LinkRule::longest_blink;
     if (ended && blink.placed) map.add(blink.mean, blink.time);
     return ended;
   });
-  per_cell_ = static_cast<float>(1 / (cell_side * precision));
+  per_cell_ = static_cast<float>(1 / (LinkRule::cell_side * precision));
   table_.assign(std::bit_ceil(8 * blinks_.size() + 1), -1);
   next_.resize(blinks_.size());
   for (std::size_t i = 0; i < blinks_.size(); ++i) {
@@ -49,11 +45,11 @@ void OpenBlinks::start_frame(int frame, double precision, Map& map) {
 OpenBlinks::Blink& OpenBlinks::link(const Point& point, int frame) {
   const int left = cell_of(point.position[0] * per_cell_ - 0.5F);
   const int top = cell_of(point.position[1] * per_cell_ - 0.5F);
-  float best = gate;
+  float best = gate_;
   Blink* match = nullptr;
   for (int corner = 0; corner < 4; ++corner) {
     std::int32_t index = table_[slot(left + corner % 2, top + corner / 2)];
-    for (int tried = 0; index >= 0 && tried < most_rivals; ++tried, index = next_[index]) {
+    for (int tried = 0; index >= 0 && tried < most_tried; ++tried, index = next_[index]) {
       const float distance = chi_squared(blinks_[index].mean, point);
       if (distance >= best) continue;
       best = distance;

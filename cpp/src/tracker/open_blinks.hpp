@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "data/blinks.hpp"
 #include "tracker/map.hpp"
 #include "tracker/point.hpp"
-#include "tracker/tally.hpp"
+#include "tracker/score_sums.hpp"
 
 namespace undrift::tracking {
 
@@ -25,6 +26,8 @@ class OpenBlinks {
     bool placed = true;
   };
 
+  explicit OpenBlinks(int dims) : gate_(LinkRule::gate(dims)) {}
+
   /// Ends the blinks that can go on no longer, and adds those that were placed to `map`.
   void start_frame(int frame, double precision, Map& map);
 
@@ -37,6 +40,7 @@ class OpenBlinks {
  private:
   [[nodiscard]] std::size_t slot(int x, int y) const;
 
+  float gate_;
   std::vector<Blink> blinks_;
   /// The blinks of the earlier frames, in a list for each slot that ends with -1. Cells share
   /// slots.

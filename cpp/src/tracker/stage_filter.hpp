@@ -1,8 +1,8 @@
 // The forward half of the Kalman smoother, for a stage whose roughness is not known.
 //
 // One filter runs for each roughness on a grid, weighted by its marginal likelihood. The stage may
-// change from one to another at any frame, which also takes in jumps too small to lose the way by.
-// This is the interacting multiple model filter.
+// change from one to another at any frame, which also takes in jumps too small to lose the sample
+// by. This is the interacting multiple model filter.
 #pragma once
 
 #include <array>

@@ -20,7 +20,8 @@ namespace undrift {
 using namespace tracking;
 
 struct Tracker::State {
-  explicit State(int dimensions) : dims(dimensions), gauge(dimensions), follower(dimensions) {}
+  explicit State(int dimensions)
+      : dims(dimensions), calibration(dimensions), follower(dimensions) {}
 
   /// Throws Error unless `frame` may come next.
   void require_next(std::int64_t frame) const;
@@ -32,17 +33,15 @@ struct Tracker::State {
 
   /// Guards all but `latest`.
   mutable std::mutex work;
-  Gauge gauge;
+  Calibration calibration;
   std::optional<Scale> scale;
   /// A hot pixel flickers but stays in place; a loose bead wanders but is nearly always lit.
   SpotWatch flickering{1024, 0.15F};
   SpotWatch steady{160, 0.6F};
   Follower follower;
   History history;
-  std::int64_t first_frame = 0;
   Vector commanded{};
   bool moved = false;
-  LeftOut left_out;
   std::vector<RawPoint> rows;
   std::vector<Point> points;
 
@@ -52,14 +51,15 @@ struct Tracker::State {
 
 void Tracker::State::require_next(std::int64_t frame) const {
   if (history.frames == 0) return;
-  const std::int64_t last = first_frame + (history.frames - 1);
+  const std::int64_t last = history.first_frame + (history.frames - 1);
   if (frame <= last) {
     throw Error("frame " + std::to_string(frame) + " comes after frame " + std::to_string(last) +
                 "; push each frame once, in ascending order");
   }
-  const auto elapsed = static_cast<std::uint64_t>(frame) - static_cast<std::uint64_t>(first_frame);
+  const auto elapsed =
+      static_cast<std::uint64_t>(frame) - static_cast<std::uint64_t>(history.first_frame);
   if (elapsed >= static_cast<std::uint64_t>(limits::frames)) {
-    throw Error("the frames would run from " + std::to_string(first_frame) + " to " +
+    throw Error("the frames would run from " + std::to_string(history.first_frame) + " to " +
                 std::to_string(frame) + ", and the limit is " + std::to_string(limits::frames) +
                 " frames; start a new tracker");
   }
@@ -74,12 +74,12 @@ void Tracker::State::keep_molecules() {
   for (const RawPoint& row : rows) {
     const std::optional<Point> point = scale->convert(row);
     if (!point) {
-      ++left_out.bad_position;
+      ++history.left_out.bad_position;
       continue;
     }
     const bool flickers = flickering.sees_spot(*point);
     if (steady.sees_spot(*point) || flickers) {
-      ++left_out.spots;
+      ++history.left_out.spots;
     } else {
       rows[points.size()] = row;
       points.push_back(*point);
@@ -92,7 +92,7 @@ void Tracker::State::rescale(Scale measured) {
   const bool map_fits = follower.fits(measured.precision[0]);
   if (history.was_ever_reliable) {
     // A new map would have a new zero, which is worse than a poor scale.
-    gauge.finish();
+    calibration.finish();
     if (!map_fits) return;
   }
   if (!map_fits) {
@@ -108,26 +108,28 @@ void Tracker::State::rescale(Scale measured) {
 Reading Tracker::State::push(std::int64_t frame, const Localizations& locs) {
   require_next(frame);
   require_frame_columns(locs, dims);
-  if (history.frames == 0) first_frame = frame;
-  const auto index = static_cast<int>(frame - first_frame);
+  if (history.frames == 0) history.first_frame = frame;
+  const auto index = static_cast<int>(frame - history.first_frame);
   history.frames = index + 1;
   if (std::exchange(moved, false)) {
     const auto total = [&](int axis) { return static_cast<float>(commanded[axis]); };
     history.commanded.add({index, {total(0), total(1), total(2)}});
   }
 
-  read_frame(locs, dims, rows, left_out);
+  read_frame(locs, dims, rows, history.left_out);
   keep_molecules();
   history.localizations += rows.size();
   const std::size_t followed = history.followed;
-  left_out.edge += follower.step(index, points, commanded, history);
-  if (!rows.empty() && history.followed == followed) history.measured.add({index});
-  const char* doubt = follower.doubt(history.was_ever_reliable);
-  history.was_ever_reliable = history.was_ever_reliable || doubt == nullptr;
-  if (const std::optional<Scale> measured = gauge.add(rows, commanded)) rescale(*measured);
+  history.left_out.edge += follower.step(index, points, commanded, history);
+  if (!rows.empty() && history.followed == followed)
+    history.measured.add({index, static_cast<float>(rows.size())});
+  const char* objection = follower.objection(history.was_ever_reliable);
+  history.was_ever_reliable = history.was_ever_reliable || objection == nullptr;
+  if (const std::optional<Scale> measured = calibration.add(rows, commanded)) rescale(*measured);
   if (!scale) {
-    doubt = gauge.wrong_units() ? "The field is too small for the precision; are both in nm?"
-                                : "Too few localizations have been seen.";
+    objection = calibration.wrong_units()
+                    ? "The field is too small for the precision; are both in nm?"
+                    : "Too few localizations have been seen.";
   }
 
   Reading now;
@@ -136,9 +138,9 @@ Reading Tracker::State::push(std::int64_t frame, const Localizations& locs) {
     now.value[axis] = follower.estimate().value[axis] + commanded[axis];
     now.standard_error[axis] = std::sqrt(follower.estimate().variance[axis]);
   }
-  now.verdict = doubt == nullptr ? Verdict::ok : Verdict::unreliable;
-  now.reason = doubt == nullptr ? "" : doubt;
-  now.left_out = left_out;
+  now.verdict = objection == nullptr ? Verdict::ok : Verdict::unreliable;
+  now.reason = objection == nullptr ? "" : objection;
+  now.left_out = history.left_out;
   return now;
 }
 
@@ -192,15 +194,8 @@ Drift Tracker::trace() const {
   std::unique_lock working(state_->work);
   if (state_->history.frames == 0) throw Error("no frame has been pushed, so there is no trace");
   const History history = state_->history;
-  const std::int64_t first_frame = state_->first_frame;
-  const LeftOut left_out = state_->left_out;
   working.unlock();
-
-  Drift drift = smooth_history(history, dims());
-  drift.first_frame = first_frame;
-  drift.left_out = left_out;
-  for (Jump& jump : drift.jumps) jump.frame += first_frame;
-  return drift;
+  return smooth_history(history, dims());
 }
 
 }  // namespace undrift

@@ -13,16 +13,16 @@
 
 namespace undrift::tracking {
 
-class Search {
+class Reacquisition {
  public:
-  struct Find {
+  struct Candidate {
     /// To be added to the drift by which the blinks were corrected.
     Vector offset{};
     /// Whether the round before, with other blinks and a shorter reach, found the same.
     bool confirmed = false;
   };
 
-  Search();
+  Reacquisition();
 
   /// Goes back to the first round.
   void restart();
@@ -30,11 +30,11 @@ class Search {
   void add(const Point& blink);
   /// Works on, and returns the result if that ends a round. `width` is the kernel's, and `depth`
   /// the axial precision, or 0 in 2D.
-  std::optional<Find> advance(const Map& map, float width, float depth);
+  std::optional<Candidate> advance(const Map& map, float width, float depth);
 
  private:
   /// Votes in a square of offsets.
-  struct Ballot {
+  struct Histogram {
     std::vector<float> votes;
     Vector centre{};
     float reach = 0;
@@ -44,14 +44,14 @@ class Search {
     void open(const Vector& around, float new_reach, float finest);
     [[nodiscard]] float bin() const { return 2 * reach / static_cast<float>(side); }
     std::size_t vote(const Point& blink, const Map& map);
-    [[nodiscard]] Vector winner() const;
+    [[nodiscard]] Vector peak() const;
   };
 
-  [[nodiscard]] std::size_t quorum() const;
+  [[nodiscard]] std::size_t round_size() const;
   [[nodiscard]] double axial_offset(const Map& map, const Vector& lateral, float width,
                                     float depth) const;
 
-  Ballot ballot_;
+  Histogram histogram_;
   std::vector<Point> blinks_;
   std::size_t voted_ = 0;
   std::size_t round_ = 0;

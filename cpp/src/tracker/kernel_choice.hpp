@@ -7,11 +7,11 @@
 #include "tracker/camera.hpp"
 #include "tracker/map.hpp"
 #include "tracker/point.hpp"
-#include "tracker/tally.hpp"
+#include "tracker/score_sums.hpp"
 
 namespace undrift::tracking {
 
-class KernelContest {
+class KernelChoice {
  public:
   /// Fits the kernels to the lateral precision, and to the map as it has grown.
   void update(double precision, float time, const Map& map, const Bounds& bounds);
@@ -21,11 +21,11 @@ class KernelContest {
   /// Tries every kernel on the first localization of a blink. `raw` is where the camera saw it.
   void probe(const Point& raw, const Point& corrected, float time, Map& map, const Bounds& bounds);
 
-  /// Changes to a clearly better kernel, if there is one, and gives `tally` that kernel's sums.
-  void choose(Tally& tally, double map_size, double blink_length);
+  /// Changes to a clearly better kernel, if there is one, and gives `sums` that kernel's sums.
+  void choose(ScoreSums& sums, double map_size, double blink_length);
 
   /// Keeps the choice, but not the evidence for it.
-  void forget() { tallies_ = {}; }
+  void forget() { sums_ = {}; }
 
  private:
   static constexpr int steps = 6;
@@ -35,7 +35,7 @@ class KernelContest {
 
   [[nodiscard]] Kernel kernel(int entry) const;
 
-  std::array<Tally, std::size_t{steps} * per_step> tallies_{};
+  std::array<ScoreSums, std::size_t{steps} * per_step> sums_{};
   /// The narrowest kernel, with the mean density as its background.
   Kernel base_;
   int chosen_ = per_step + 2;

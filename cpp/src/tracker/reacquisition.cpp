@@ -1,4 +1,4 @@
-#include "tracker/search.hpp"
+#include "tracker/reacquisition.hpp"
 
 #include <algorithm>
 #include <array>
@@ -10,21 +10,21 @@ namespace {
 constexpr std::array<float, 3> reaches{200, 800, 3200};  // nm
 constexpr int most_bins = 96;                            // along one axis
 // The blinks in a round double each time that all reaches have been tried.
-constexpr std::size_t first_quorum = 24;
+constexpr std::size_t first_round_size = 24;
 constexpr std::size_t most_doublings = 4;
 // In cells and blinks of the map.
 constexpr std::size_t work_per_frame = 60'000;
 
 }  // namespace
 
-void Search::Ballot::open(const Vector& around, float new_reach, float finest) {
+void Reacquisition::Histogram::open(const Vector& around, float new_reach, float finest) {
   centre = around;
   reach = new_reach;
   side = static_cast<int>(std::clamp<float>(2 * reach / finest, 5, most_bins));
   votes.assign(static_cast<std::size_t>(side) * side, 0);
 }
 
-std::size_t Search::Ballot::vote(const Point& blink, const Map& map) {
+std::size_t Reacquisition::Histogram::vote(const Point& blink, const Map& map) {
   const Point at = blink.less(centre);
   const float per_bin = 1 / bin();
   const auto end = static_cast<float>(side);
@@ -37,7 +37,7 @@ std::size_t Search::Ballot::vote(const Point& blink, const Map& map) {
   });
 }
 
-Vector Search::Ballot::winner() const {
+Vector Reacquisition::Histogram::peak() const {
   const auto along = [&](int i) { return votes[i - 1] + 2 * votes[i] + votes[i + 1]; };
   float most = 0;
   Vector best = centre;
@@ -53,25 +53,26 @@ Vector Search::Ballot::winner() const {
   return best;
 }
 
-Search::Search() {
-  ballot_.votes.resize(std::size_t{most_bins} * most_bins);
-  blinks_.reserve(first_quorum << most_doublings);
+Reacquisition::Reacquisition() {
+  histogram_.votes.resize(std::size_t{most_bins} * most_bins);
+  blinks_.reserve(first_round_size << most_doublings);
 }
 
-void Search::restart() {
+void Reacquisition::restart() {
   blinks_.clear();
   voted_ = round_ = 0;
 }
 
-std::size_t Search::quorum() const {
-  return first_quorum << std::min(round_ / reaches.size(), most_doublings);
+std::size_t Reacquisition::round_size() const {
+  return first_round_size << std::min(round_ / reaches.size(), most_doublings);
 }
 
-void Search::add(const Point& blink) {
-  if (blinks_.size() < quorum()) blinks_.push_back(blink);
+void Reacquisition::add(const Point& blink) {
+  if (blinks_.size() < round_size()) blinks_.push_back(blink);
 }
 
-double Search::axial_offset(const Map& map, const Vector& lateral, float width, float depth) const {
+double Reacquisition::axial_offset(const Map& map, const Vector& lateral, float width,
+                                   float depth) const {
   constexpr int bins = 256;
   constexpr float middle = bins / 2.0F;
   std::array<float, bins> votes{};
@@ -96,29 +97,33 @@ double Search::axial_offset(const Map& map, const Vector& lateral, float width, 
   return best;
 }
 
-std::optional<Search::Find> Search::advance(const Map& map, float width, float depth) {
+std::optional<Reacquisition::Candidate> Reacquisition::advance(const Map& map, float width,
+                                                               float depth) {
   const std::size_t stage = round_ % reaches.size();
   if (voted_ == 0) {
-    ballot_.open({}, std::min(std::max(reaches[stage], 4 * width), map.widest_radius()), width);
+    histogram_.open({}, std::min(std::max(reaches[stage], 4 * width), map.widest_radius()), width);
   }
   for (std::size_t work = 0; voted_ < blinks_.size() && work < work_per_frame; ++voted_) {
-    work += ballot_.vote(blinks_[voted_], map);
+    work += histogram_.vote(blinks_[voted_], map);
   }
-  if (voted_ < quorum()) return std::nullopt;
+  if (voted_ < round_size()) return std::nullopt;
 
-  if (ballot_.bin() > 1.5F * width) {
-    ballot_.open(ballot_.winner(), 2.5F * ballot_.bin(), width);
-    for (const Point& blink : blinks_) ballot_.vote(blink, map);
+  if (histogram_.bin() > 1.5F * width) {
+    histogram_.open(histogram_.peak(), 2.5F * histogram_.bin(), width);
+    for (const Point& blink : blinks_) histogram_.vote(blink, map);
   }
-  Find find{ballot_.winner()};
-  if (depth > 0) find.offset[2] = axial_offset(map, find.offset, width, depth);
-  const auto apart = [&](int axis) { return std::abs(find.offset[axis] - last_offset_[axis]); };
-  find.confirmed = stage > 0 && std::max(apart(0), apart(1)) < 2 * width && apart(2) <= 3 * depth;
-  last_offset_ = find.offset;
+  Candidate candidate{histogram_.peak()};
+  if (depth > 0) candidate.offset[2] = axial_offset(map, candidate.offset, width, depth);
+  const auto apart = [&](int axis) {
+    return std::abs(candidate.offset[axis] - last_offset_[axis]);
+  };
+  candidate.confirmed =
+      stage > 0 && std::max(apart(0), apart(1)) < 2 * width && apart(2) <= 3 * depth;
+  last_offset_ = candidate.offset;
   blinks_.clear();
   voted_ = 0;
   ++round_;
-  return find;
+  return candidate;
 }
 
 }  // namespace undrift::tracking
