@@ -79,7 +79,7 @@ struct Separated {
   explicit Separated(const Scene& scene, int threads = 1) {
     Job job(threads);
     movie = load_movie(scene.view(), {}, job);
-    tracks = separate_spots(movie, scene.view(), job);
+    tracks = separate_spots(movie, job);
     std::ranges::sort(tracks, {}, [](const SpotTrack& track) { return track.position[1][0]; });
   }
 };

@@ -1,5 +1,6 @@
 """Kinds of input that have broken other drift correctors. Files have tests of their own."""
 
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -242,3 +243,55 @@ import os, undrift
 for structure, verdict in (("sites", "ok"), ("uniform", "unreliable")):
     assert undrift.estimate(undrift.simulate(structure, frames=500).locs).verdict == verdict""")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize("stray", [9_000_000, 100_000, -9_000_000])
+def test_a_stray_frame_number_is_refused_by_its_row(scene, stray):
+    frame = scene.locs.frame.astype(np.int64)
+    frame[1234] = stray
+    with pytest.raises(undrift.InputError, match=rf"row 1234 .* {stray}\b"):
+        estimate(Localizations(frame, scene.locs.position))
+
+
+def test_a_long_pause_is_no_stray_frame_number(scene):
+    frame = scene.locs.frame + 100_000 * (scene.locs.frame >= 4900)
+    drift = estimate(Localizations(frame, scene.locs.position, 10.0))
+    assert drift.frames[-1] == 104_999
+    assert np.std(drift.at(frame) - scene.drift.at(scene.locs.frame), axis=0).max() < 1
+
+
+def test_a_late_row_within_the_stated_length_is_no_stray(scene):
+    frame = np.r_[scene.locs.frame[:-1], 99_999]
+    assert len(estimate(replace(scene.locs, frame=frame, frame_count=100_000)).frames) == 100_000
+
+
+@pytest.mark.parametrize("method", ["auto", "basdi", "correlation"])
+def test_a_million_points_in_one_blob_can_be_interrupted(method):
+    # The points have 10¹¹ close pairs, so a search that met them all would outlast the child.
+    done = run_python(f"""
+import numpy as np, undrift
+blob = np.random.default_rng(0).normal(0, 10, (1_000_000, 2))
+def interrupt(stage, done):
+    if stage != "preparing":
+        raise KeyboardInterrupt
+try:
+    undrift.estimate(
+        undrift.Localizations(np.arange(len(blob)) // 100_000, blob, 10.0), "{method}",
+        progress=interrupt,
+    )
+except KeyboardInterrupt:
+    print("interrupted")""")
+    assert done.stdout.strip() == "interrupted", done.stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_worker_estimates_after_its_parent():
+    done = run_python("""
+import os, signal, numpy as np, undrift
+locs = undrift.simulate("sites", frames=1000).locs
+first = undrift.estimate(locs, threads=2)
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(0 if np.array_equal(undrift.estimate(locs, threads=2).values, first.values) else 1)
+print(os.wait()[1])""")
+    assert done.stdout.strip() == "0", done.stderr

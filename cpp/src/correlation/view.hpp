@@ -45,7 +45,7 @@ struct View {
       constexpr std::uint32_t rows = Point::y_limit / 256;
       return Point{index(0, bin) % Point::x_limit, index(1, bin) % rows + channel * rows};
     }
-    if (movie.axial_variance[row] >= Movie::unknown_variance) return std::nullopt;
+    if (!Movie::is_known(movie.axial_variance[row])) return std::nullopt;
     const std::uint32_t place = scramble(index(0, column), index(1, column));
     return Point{index(2, bin) % Point::x_limit, (place + channel) % (1U << 22)};
   }

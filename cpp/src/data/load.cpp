@@ -1,5 +1,6 @@
 // From the caller's table to a Movie.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <set>
@@ -9,7 +10,6 @@
 #include "data/movie.hpp"
 #include "data/precision.hpp"
 #include "data/survey.hpp"
-#include "runtime/numbers.hpp"
 #include "undrift/error.hpp"
 
 namespace undrift {
@@ -32,7 +32,6 @@ struct Summary {
   void append(const Summary& next) {
     kept += next.kept;
     left_out.bad_position += next.left_out.bad_position;
-    left_out.bad_precision += next.left_out.bad_precision;
     left_out.excluded += next.left_out.excluded;
     ascending = ascending && next.ascending && next.first >= last;
     first = std::min(first, next.first);
@@ -85,8 +84,7 @@ Summary summarize(const Localizations& locs, const RowFilter& filter, std::size_
 Movie allocate(const Summary& all, const RowFilter& filter, const Options& options) {
   if (all.kept == 0) {
     throw Error("no localization can be used: " + std::to_string(all.left_out.bad_position) +
-                " have a bad position, " + std::to_string(all.left_out.bad_precision) +
-                " a bad precision, and " + std::to_string(all.left_out.excluded) +
+                " have a bad position, and " + std::to_string(all.left_out.excluded) +
                 " lie in excluded regions");
   }
   const std::int64_t first = std::min(all.first, options.first_frame.value_or(all.first));
@@ -107,13 +105,13 @@ Movie allocate(const Summary& all, const RowFilter& filter, const Options& optio
     movie.extent[axis] = static_cast<float>(all.high[axis] - all.low[axis]);
     movie.position[axis].resize(all.kept);
   }
-  movie.lateral_variance.resize(all.kept);
-  if (movie.dims == 3) movie.axial_variance.resize(all.kept);
+  if (filter.states_precision(0)) movie.stated_variance[0].resize(all.kept);
+  if (filter.states_precision(2)) movie.stated_variance[1].resize(all.kept);
   if (movie.channels > 1) movie.channel.resize(all.kept);
   return movie;
 }
 
-// Copies usable rows into a movie. Without a stated precision, all variances start as 1.
+// Copies usable rows into a movie.
 struct Copier {
   Movie& movie;
   const RowFilter& filter;
@@ -127,13 +125,13 @@ struct Copier {
     for (int axis = 0; axis < movie.dims; ++axis) {
       movie.position[axis][row] = static_cast<float>(block.position[axis][i] - movie.origin[axis]);
     }
-    const auto stated = [&](int axis) { return square(block.precision[axis][i]); };
-    const double lateral = filter.states_precision(0) ? (stated(0) + stated(1)) / 2 : 1;
-    movie.lateral_variance[row] = static_cast<float>(lateral);
-    if (movie.dims == 3) {
-      movie.axial_variance[row] =
-          static_cast<float>(filter.states_precision(2) ? stated(2) : lateral);
-    }
+    const auto stated = [&](int one, int other) {
+      const double a = block.precision[one][i];
+      const double b = block.precision[other][i];
+      return usable_precision(a) && usable_precision(b) ? static_cast<float>(a * a + b * b) / 2 : 0;
+    };
+    if (filter.states_precision(0)) movie.stated_variance[0][row] = stated(0, 1);
+    if (filter.states_precision(2)) movie.stated_variance[1][row] = stated(2, 2);
     if (movie.channels > 1) {
       movie.channel[row] = std::ranges::lower_bound(labels, block.channel[i]) - labels.begin();
     }
@@ -226,24 +224,51 @@ void sort_within_frames(Movie& movie, const Job& job) {
       presort({y.begin() + begin, stop}, begin, order, start);
       std::ranges::sort(order, before);
       for (Buffer<float>& axis : movie.position) reorder(axis, order, begin, scratch);
-      reorder(movie.lateral_variance, order, begin, scratch);
-      reorder(movie.axial_variance, order, begin, scratch);
+      for (Buffer<float>& part : movie.stated_variance) reorder(part, order, begin, scratch);
       reorder(movie.channel, order, begin, scratch);
     }
   });
+}
+
+// A scattered few rows without a precision are failed fits. Where many lack it, or all in a stretch
+// of the movie, it was lost on the way, as when tables are joined, and the rows are sound.
+void leave_out_failed_fits(Movie& movie) {
+  constexpr double most_share = 0.02;
+  // Failures at that share do not make such a run by chance.
+  constexpr std::size_t stretch_rows = 8;
+  const auto most = static_cast<std::size_t>(most_share * static_cast<double>(movie.size())) + 1;
+  std::vector<Row> failed;
+  for (const Buffer<float>& stated : movie.stated_variance) {
+    const auto missing = static_cast<std::size_t>(std::ranges::count(stated, 0.0F));
+    if (missing == 0 || missing > most) continue;
+    for (Row row = 0, run = 0; row <= stated.size(); ++row) {
+      if (row < stated.size() && stated[row] == 0) {
+        ++run;
+        continue;
+      }
+      for (; run > 0 && run < stretch_rows; --run) failed.push_back(row - run);
+      run = 0;
+    }
+  }
+  std::ranges::sort(failed);
+  failed.erase(std::unique(failed.begin(), failed.end()), failed.end());
+  if (failed.size() == movie.size()) return;
+  movie.left_out.bad_precision = failed.size();
+  movie.remove(failed);
 }
 
 }  // namespace
 
 Movie load_movie(const Localizations& locs, const Options& options, Job& job) {
   job.report("preparing", 0);
-  const RowFilter filter(locs, options);
+  const RowFilter filter(locs, options, RowFilter::Unstated::keep);
   std::vector<Summary> pieces(Job::pieces(locs.count, piece_rows));
   job.for_ranges(locs.count, piece_rows, [&](std::size_t begin, std::size_t end) {
     pieces[begin / piece_rows] = summarize(locs, filter, begin, end);
   });
   Summary all;
   for (const Summary& piece : pieces) all.append(piece);
+  refuse_stray_frames(locs, options, all.first, all.last);
 
   Movie movie = allocate(all, filter, options);
   const Copier copier{movie, filter, {all.channels.begin(), all.channels.end()}};
@@ -253,7 +278,8 @@ Movie load_movie(const Localizations& locs, const Options& options, Job& job) {
     copy_unordered(copier, locs.count, job);
   }
   sort_within_frames(movie, job);
-  calibrate_precision(movie, filter.states_precision(0), filter.states_precision(2), job);
+  leave_out_failed_fits(movie);
+  calibrate_precision(movie, job);
   return movie;
 }
 

@@ -54,7 +54,8 @@ Movie Movie::select(std::span<const Row> rows) const {
             precision,
             has_blinks,
             left_out,
-            camera_marks};
+            camera_marks,
+            {take(stated_variance[0]), take(stated_variance[1])}};
   for (Row& start : out.frame_start) start = std::ranges::lower_bound(rows, start) - rows.begin();
   return out;
 }
@@ -64,6 +65,7 @@ void Movie::remove(std::span<const Row> rows) {
   for (Buffer<float>& axis : position) remove_from(axis, rows);
   remove_from(lateral_variance, rows);
   remove_from(axial_variance, rows);
+  for (Buffer<float>& part : stated_variance) remove_from(part, rows);
   remove_from(channel, rows);
   Row removed = 0;
   for (Row& start : frame_start) {

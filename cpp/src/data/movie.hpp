@@ -22,7 +22,7 @@ struct Movie {
   /// The axial variance of a z that says nothing, such as one pinned at the end of its range.
   static constexpr float unknown_variance = 1e12F;
   /// Also for a mean of such rows, or after a change of scale.
-  static bool is_known(float variance) { return variance < unknown_variance / 1000; }
+  static bool is_known(double variance) { return variance < unknown_variance / 1000; }
 
   int dims = 2;
   int channels = 1;
@@ -48,6 +48,9 @@ struct Movie {
   LeftOut left_out;
   /// What was found of the camera, and taken out of these rows.
   std::vector<CameraMark> camera_marks;
+  /// nm² as the table states them: lateral, axial. Zero where a row states none, and empty where
+  /// the table does not.
+  std::array<Buffer<float>, 2> stated_variance;
 
   [[nodiscard]] std::size_t size() const { return position[0].size(); }
   [[nodiscard]] int frames() const { return static_cast<int>(frame_start.size()) - 1; }

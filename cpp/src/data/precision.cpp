@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <optional>
-#include <utility>
 #include <vector>
 
+#include "data/repeats.hpp"
 #include "runtime/numbers.hpp"
 #include "undrift/error.hpp"
 
@@ -15,139 +14,32 @@ namespace undrift {
 namespace {
 
 constexpr std::size_t sample_size = 3000;
-constexpr std::size_t neighbours = 3;
-// Sparse movies are searched over as many frames as hold this many rows.
-constexpr Row least_rows = 8;
-// Longer than nearly any blink.
-constexpr int long_lag = 200;
+constexpr std::size_t piece_rows = 1 << 16;
 // Stated precisions are believed within these ratios to their median.
 constexpr float best_ratio = 0.25F;
 constexpr float worst_ratio = 20;
-// A localization program can be this much too hopeful; beyond it, a peak is the structure's.
-constexpr double most_optimism = 2.5;
 
-// Squared distances between two localizations, over the sum of their variances.
-struct Pair {
-  float lateral;
-  float axial;
-  bool operator<(const Pair& other) const { return lateral < other.lateral; }
-};
-
-std::size_t sample_step(const Movie& movie) { return movie.size() / sample_size + 1; }
-
-// Divides the variances by their median, which it returns.
-double normalize(Buffer<float>& variance, std::size_t step, double share, const Job& job) {
+// The variance below which `share` of the stated ones lie. None if few rows state one.
+std::optional<float> typical_stated(const Buffer<float>& stated, double share) {
+  const std::size_t step = stated.size() / sample_size + 1;
   std::vector<float> sample;
-  for (std::size_t row = 0; row < variance.size(); row += step) sample.push_back(variance[row]);
-  const float typical = quantile(sample, share);
-  job.for_ranges(variance.size(), 1 << 16, [&](std::size_t begin, std::size_t end) {
+  for (std::size_t row = 0; row < stated.size(); row += step) {
+    if (stated[row] > 0) sample.push_back(stated[row]);
+  }
+  if (4 * sample.size() * step <= stated.size()) return std::nullopt;
+  return quantile(sample, share);
+}
+
+// Sets each row's variance to its stated ratio to the typical one, or else to 1.
+void set_ratios(Buffer<float>& variance, const Buffer<float>& stated, std::optional<float> typical,
+                std::size_t rows, const Job& job) {
+  variance.resize(rows);
+  job.for_ranges(rows, piece_rows, [&](std::size_t begin, std::size_t end) {
     for (std::size_t row = begin; row < end; ++row) {
-      variance[row] = std::clamp(variance[row] / typical, square(best_ratio), square(worst_ratio));
+      const float ratio = typical && stated[row] > 0 ? stated[row] / *typical : 1;
+      variance[row] = std::clamp(ratio, square(best_ratio), square(worst_ratio));
     }
   });
-  return typical;
-}
-
-// Keeps in `best` the rows of `frame` nearest to `row`.
-void search_frame(const Movie& movie, Row row, int frame, std::vector<Pair>& best) {
-  const Buffer<float>& y = movie.position[1];
-  const std::ptrdiff_t begin = movie.frame_start[frame];
-  const std::ptrdiff_t end = movie.frame_start[frame + 1];
-  const auto visit = [&](std::ptrdiff_t other) {
-    const auto offset = [&](int axis) {
-      return square(movie.position[axis][other] - movie.position[axis][row]);
-    };
-    const float variance = movie.lateral_variance[row] + movie.lateral_variance[other];
-    if (best.size() == neighbours && offset(1) > best.back().lateral * variance) return false;
-    Pair pair{(offset(0) + offset(1)) / variance, 0};
-    // A tie is a copied row or a rounded coordinate, and would pass for a perfect precision.
-    if (offset(0) == 0 || offset(1) == 0 || movie.channel_of(row) != movie.channel_of(other))
-      return true;
-    if (best.size() == neighbours && !(pair < best.back())) return true;
-    if (movie.dims == 3) {
-      pair.axial = offset(2) / (movie.axial_variance[row] + movie.axial_variance[other]);
-    }
-    best.insert(std::upper_bound(best.begin(), best.end(), pair), pair);
-    if (best.size() > neighbours) best.pop_back();
-    return true;
-  };
-  const auto level = std::lower_bound(y.begin() + begin, y.begin() + end, y[row]) - y.begin();
-  constexpr std::ptrdiff_t reach = 256;
-  for (auto other = level; other < std::min(end, level + reach) && visit(other);) ++other;
-  for (auto other = level - 1; other >= std::max(begin, level - reach) && visit(other);) --other;
-}
-
-// The nearest localizations from `lag` frames after each of a sample, closest first.
-std::vector<Pair> near_pairs(const Movie& movie, int lag) {
-  std::vector<Pair> pairs;
-  std::vector<Pair> best;
-  for (std::size_t row = 0; row < movie.size(); row += sample_step(movie)) {
-    const int own = movie.frame_of(row);
-    const Row from = movie.frame_start[std::min(own + lag, movie.frames())];
-    best.clear();
-    for (Row next = from; next < std::min<std::size_t>(from + least_rows, movie.size());) {
-      const int frame = movie.frame_of(next);
-      search_frame(movie, row, frame, best);
-      next = movie.frame_start[frame + 1];
-    }
-    pairs.insert(pairs.end(), best.begin(), best.end());
-  }
-  std::sort(pairs.begin(), pairs.end());
-  return pairs;
-}
-
-double count_within(const std::vector<Pair>& pairs, double squared) {
-  const Pair bound{static_cast<float>(squared), 0};
-  return static_cast<double>(std::upper_bound(pairs.begin(), pairs.end(), bound) - pairs.begin());
-}
-
-// EM for a Gaussian peak on a flat background, in a window that follows the peak's width.
-double fit_peak(const std::vector<Pair>& pairs, double variance) {
-  constexpr double window = 14;
-  double share = 0.5;
-  for (int iteration = 0; iteration < 40; ++iteration) {
-    double weight = 0;
-    double moment = 0;
-    const auto inside = static_cast<std::size_t>(count_within(pairs, window * variance));
-    for (std::size_t i = 0; i < inside; ++i) {
-      const double peak = share / 2 * std::exp(-pairs[i].lateral / (2 * variance));
-      const double belongs = peak / (peak + (1 - share) / window);
-      weight += belongs;
-      moment += belongs * pairs[i].lateral;
-    }
-    if (weight < 1) break;
-    share = std::min(weight / static_cast<double>(inside), 0.99);
-    const double before = std::exchange(variance, moment / (2 * weight));
-    if (iteration > 3 && std::abs(variance / before - 1) < 2e-3) break;
-  }
-  return variance;
-}
-
-// The variance per axis of the narrowest peak of distances that stands out from its surroundings.
-std::optional<double> narrowest_peak(const std::vector<Pair>& pairs) {
-  if (pairs.size() < 8) return std::nullopt;
-  for (int step = 0; step < 200; ++step) {
-    const double squared = pairs[4].lateral * std::pow(1.4, step);
-    if (squared >= pairs.back().lateral) break;
-    constexpr double ring_area = 4;  // in areas of the disc
-    const double disc = count_within(pairs, squared);
-    const double ring =
-        count_within(pairs, (2 + ring_area) * squared) - count_within(pairs, 2 * squared);
-    const double chance = (disc + ring) / (1 + ring_area);
-    if (disc > 2 * ring / ring_area && disc - chance > 5 * std::sqrt(chance)) {
-      return fit_peak(pairs, squared / 2);
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<double> axial_variance(const std::vector<Pair>& pairs, double lateral) {
-  std::vector<float> offsets;
-  for (const Pair& pair : pairs) {
-    if (pair.lateral < 4 * lateral && pair.axial > 1e-6 * lateral) offsets.push_back(pair.axial);
-  }
-  if (offsets.size() < 8) return std::nullopt;
-  return median(offsets) / 0.455;  // the median of a squared standard normal
 }
 
 // A z that is far commoner than any other, even if all are rounded, stands for "unknown".
@@ -156,7 +48,7 @@ std::optional<float> placeholder_z(const Movie& movie) {
   constexpr int least_excess = 4;
   std::map<float, int> counts;
   const Buffer<float>& z = movie.position[2];
-  for (std::size_t row = 0; row < z.size(); row += sample_step(movie)) ++counts[z[row]];
+  for (std::size_t row = 0; row < z.size(); row += z.size() / sample_size + 1) ++counts[z[row]];
   counts.erase(0);
   counts.erase(movie.extent[2]);
   if (counts.size() < 2) return std::nullopt;
@@ -184,51 +76,50 @@ void forget_pinned_z(Movie& movie) {
 }
 
 void rescale(Buffer<float>& variance, double factor, const Job& job) {
-  job.for_ranges(variance.size(), 1 << 16, [&](std::size_t begin, std::size_t end) {
+  job.for_ranges(variance.size(), piece_rows, [&](std::size_t begin, std::size_t end) {
     for (std::size_t row = begin; row < end; ++row) {
-      variance[row] = std::min(variance[row] * static_cast<float>(factor), Movie::unknown_variance);
+      const bool known = Movie::is_known(variance[row]);
+      variance[row] = known ? variance[row] * static_cast<float>(factor) : Movie::unknown_variance;
     }
   });
 }
 
 }  // namespace
 
-void calibrate_precision(Movie& movie, bool lateral_stated, bool axial_stated, const Job& job) {
-  const double stated = normalize(movie.lateral_variance, sample_step(movie), 0.5, job);
-  double stated_axial = 0;
+void calibrate_precision(Movie& movie, const Job& job) {
+  if (movie.size() == 0) return;
+  const std::optional<float> stated = typical_stated(movie.stated_variance[0], 0.5);
+  // Failed fits in z often state a poor precision, and can be nearly half of the rows.
+  const std::optional<float> stated_axial = typical_stated(movie.stated_variance[1], 0.4);
+  set_ratios(movie.lateral_variance, movie.stated_variance[0], stated, movie.size(), job);
   if (movie.dims == 3) {
-    stated_axial = normalize(movie.axial_variance, sample_step(movie), 0.4, job);
+    set_ratios(movie.axial_variance, movie.stated_variance[stated_axial ? 1 : 0],
+               stated_axial ? stated_axial : stated, movie.size(), job);
     forget_pinned_z(movie);
   }
   const double width = std::max(movie.extent[0], movie.extent[1]);
-  std::array<std::vector<Pair>, 2> pairs;
-  const std::array<int, 2> lags{1, std::clamp(movie.frames() / 4, 2, long_lag)};
-  job.for_each(2, [&](std::size_t i, int) { pairs[i] = near_pairs(movie, lags[i]); });
-  const std::optional<double> peak = narrowest_peak(pairs[0]);
-
-  double lateral = lateral_stated ? stated : square(width) / static_cast<double>(movie.size());
-  if (peak) {
-    const double soon = count_within(pairs[0], 4 * *peak);
-    const double later = count_within(pairs[1], 4 * *peak);
-    movie.has_blinks = soon > 1.5 * later + 3 * std::sqrt(soon);
-    const double plausible = lateral_stated ? square(most_optimism) * lateral : 4 * lateral;
-    if (movie.has_blinks || *peak < plausible) lateral = *peak;
-  }
-  if (lateral_stated && lateral == stated && movie.size() > 100 && width < 4 * std::sqrt(stated)) {
+  const double guess = stated ? *stated : square(width) / static_cast<double>(movie.size());
+  const Repeats repeats = measure_repeats(movie, guess, stated.has_value(), job);
+  movie.has_blinks = repeats.blinks;
+  if (stated && !repeats.lateral && movie.size() > 100 && width < 4 * std::sqrt(guess)) {
     throw Error("the field is " + to_text(width) + " nm wide, but the precision is " +
-                to_text(std::sqrt(stated)) + " nm; give positions and precision in the same " +
+                to_text(std::sqrt(guess)) + " nm; give positions and precision in the same " +
                 "units, nm, not in camera pixels or micrometres");
   }
-  // Below the rounding of the positions, a precision has no meaning.
-  lateral = std::clamp(lateral, std::max(square(1e-7 * width), 1e-18), 1e10);
+  // Below the rounding of the positions a precision has no meaning, and above `most` some rows'
+  // variances would pass for unknown.
+  const auto bounded = [](double variance, double rounding) {
+    constexpr double most = 1e8;
+    return std::min(std::max({variance, square(rounding), 1e-18}), most);
+  };
+  const double lateral = bounded(repeats.lateral.value_or(guess), 1e-7 * width);
   rescale(movie.lateral_variance, lateral, job);
   movie.precision.fill(std::sqrt(lateral));
   if (movie.dims == 2) return;
 
   constexpr double usual_axial_ratio = 2.5;
-  double axial = axial_stated ? stated_axial : square(usual_axial_ratio) * lateral;
-  if (peak && lateral == *peak) axial = axial_variance(pairs[0], lateral).value_or(axial);
-  axial = std::clamp(axial, std::max(square(1e-6 * movie.extent[2]), 1e-18), 1e10);
+  const double axial_guess = stated_axial ? *stated_axial : square(usual_axial_ratio) * lateral;
+  const double axial = bounded(repeats.axial.value_or(axial_guess), 1e-6 * movie.extent[2]);
   rescale(movie.axial_variance, axial, job);
   movie.precision[2] = std::sqrt(axial);
 }

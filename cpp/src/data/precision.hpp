@@ -1,4 +1,4 @@
-// The localization precision, measured from molecules that are seen in consecutive frames.
+// The localization precision, measured from places that are seen again within a few frames.
 #pragma once
 
 #include "data/movie.hpp"
@@ -6,8 +6,9 @@
 
 namespace undrift {
 
-/// Rescales the movie's variances to the measured scale, and sets `precision` and `has_blinks`.
+/// Sets the rows' variances, `precision` and `has_blinks` from the positions and `stated_variance`
+/// alone, so it can be called again once rows are gone. An empty movie stays as it is.
 /// Where nothing repeats, a stated precision stands; without one, the spacing of the points does.
-void calibrate_precision(Movie& movie, bool lateral_stated, bool axial_stated, const Job& job);
+void calibrate_precision(Movie& movie, const Job& job);
 
 }  // namespace undrift

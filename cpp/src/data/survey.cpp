@@ -50,8 +50,45 @@ std::int64_t to_frame(double value) {
               "; frames must be whole numbers of at most 15 digits");
 }
 
-RowFilter::RowFilter(const Localizations& locs, const Options& options)
-    : locs_(locs), exclude_(options.exclude) {
+void refuse_stray_frames(const Localizations& locs, const Options& options, std::int64_t first,
+                         std::int64_t last) {
+  // More rows than this share are a part of the movie, after a pause.
+  constexpr double stray_share = 0.005;
+  // In lengths of the movie. A shorter gap costs little, as does any gap in a very short movie.
+  constexpr double longest_gap = 10;
+  constexpr double least_length = 1000;
+  const auto gap_allowed = [&](double from, double to) {
+    return longest_gap * std::max(to - from, least_length);
+  };
+  std::vector<double> frames = sample(locs.frame, locs.count, is_finite);
+  const double most = gap_allowed(quantile(frames, 0.1), quantile(frames, 0.9));
+  if (locs.count < 4 || static_cast<double>(last - first) <= most) return;
+
+  frames.resize(locs.count);
+  locs.frame.read(0, locs.count, frames.data());
+  std::ranges::sort(frames);
+  const auto few = static_cast<std::size_t>(stray_share * static_cast<double>(locs.count)) + 1;
+  const double allowed = gap_allowed(frames[few], frames[locs.count - 1 - few]);
+  const auto check = [&](double frame, double nearest) {
+    const auto number = static_cast<std::int64_t>(frame);
+    const bool stated = options.first_frame && options.last_frame &&
+                        number >= *options.first_frame && number <= *options.last_frame;
+    if (stated || std::abs(frame - nearest) <= allowed) return;
+    std::size_t row = 0;
+    while (locs.frame[row] != frame) ++row;
+    throw Error("row " + std::to_string(row) + " (counted from 0) has the frame number " +
+                std::to_string(number) + ", far beyond frame " +
+                std::to_string(static_cast<std::int64_t>(nearest)) +
+                ", which is the nearest of the movie; mend or remove this stray row");
+  };
+  for (std::size_t i = few; i-- > 0;) {
+    check(frames[locs.count - 1 - i], frames[locs.count - 2 - i]);
+    check(frames[i], frames[i + 1]);
+  }
+}
+
+RowFilter::RowFilter(const Localizations& locs, const Options& options, Unstated unstated)
+    : locs_(locs), exclude_(options.exclude), unstated_(unstated) {
   if (locs.count == 0) throw Error("there are no localizations");
   if (locs.count > limits::rows) {
     throw Error("there are " + std::to_string(locs.count) + " localizations; the limit is " +
@@ -68,9 +105,10 @@ RowFilter::RowFilter(const Localizations& locs, const Options& options)
   if (!locs_.precision[1].present()) locs_.precision[1] = locs_.precision[0];
   for (int axis = 0; axis < dims_; ++axis) {
     bound_axis(axis);
-    // A column that is mostly zero or NaN is a placeholder, and no reason to drop its rows.
+    // A column that is mostly zero or NaN is no reason to drop its rows.
     const std::size_t usable = sample(locs_.precision[axis], locs.count, usable_precision).size();
-    stated_[axis] = 2 * usable > std::min(locs.count, sample_size);
+    stated_[axis] =
+        2 * usable > (unstated == Unstated::keep ? 0 : std::min(locs.count, sample_size));
   }
   stated_[0] = stated_[1] = stated_[0] && stated_[1];
 }

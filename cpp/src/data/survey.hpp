@@ -28,10 +28,22 @@ void require_columns(const Localizations& locs);
 /// Throws Error unless `value` is a whole number that a double holds exactly.
 std::int64_t to_frame(double value);
 
+inline bool usable_precision(double value) { return value > 1e-12 && value < 1e12; }
+
+/// Throws Error if a few rows lie so far in time from the rest that their frame numbers must be
+/// wrong. `first` and `last` are the table's extreme frames.
+void refuse_stray_frames(const Localizations& locs, const Options& options, std::int64_t first,
+                         std::int64_t last);
+
 /// Decides, row by row, what is left out.
 class RowFilter {
  public:
-  RowFilter(const Localizations& locs, const Options& options);
+  /// What becomes of a row without a usable precision where most rows state one. A caller that sees
+  /// the whole movie keeps it, and decides by its neighbours.
+  enum class Unstated { leave_out, keep };
+
+  RowFilter(const Localizations& locs, const Options& options,
+            Unstated unstated = Unstated::leave_out);
 
   [[nodiscard]] int dims() const { return dims_; }
   [[nodiscard]] bool states_precision(int axis) const { return stated_[axis]; }
@@ -45,7 +57,7 @@ class RowFilter {
       for (std::size_t i = 0; i < block.count; ++i) {
         if (!in_field(block, i)) {
           ++left_out.bad_position;
-        } else if (!has_precision(block, i)) {
+        } else if (unstated_ == Unstated::leave_out && !has_precision(block, i)) {
           ++left_out.bad_precision;
         } else if (!exclude_.empty() && excluded(block, i)) {
           ++left_out.excluded;
@@ -57,8 +69,6 @@ class RowFilter {
   }
 
  private:
-  static bool usable_precision(double value) { return value > 1e-12 && value < 1e12; }
-
   void read(std::size_t from, std::size_t end, RowBlock& block) const;
   void bound_axis(int axis);
   [[nodiscard]] bool excluded(const RowBlock& block, std::size_t i) const;
@@ -79,6 +89,7 @@ class RowFilter {
 
   Localizations locs_;
   std::vector<Region> exclude_;
+  Unstated unstated_;
   int dims_ = 2;
   std::array<bool, 3> stated_{};
   std::array<double, 3> low_{}, high_{};

@@ -4,12 +4,19 @@
 #include <chrono>
 #include <exception>
 #include <string>
+#include <system_error>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "undrift/error.hpp"
 
 #ifdef _OPENMP
 #include <omp.h>
+#endif
+#if defined(_OPENMP) && __has_include(<pthread.h>) && !defined(_WIN32)
+#include <pthread.h>
+#define UNDRIFT_CAN_FORK
 #endif
 
 namespace undrift {
@@ -30,6 +37,38 @@ int usable_threads(int asked) {
 #endif
 }
 
+#ifdef UNDRIFT_CAN_FORK
+// A forked child has none of its parent's threads, but OpenMP would wait for them for ever.
+std::atomic<bool> forked = false;
+[[maybe_unused]] const int watches_forks = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+
+void run_on_new_threads(int threads, const std::function<void(int)>& work) {
+  std::vector<std::thread> others;
+  others.reserve(threads);
+  for (int worker = 1; worker < threads; ++worker) {
+    try {
+      others.emplace_back(work, worker);
+    } catch (const std::system_error&) {
+      break;  // those that did start share the work
+    }
+  }
+  work(0);
+  for (std::thread& other : others) other.join();
+}
+#endif
+
+// Worker 0 is the calling thread. `work` must not throw.
+void run_on_threads(int threads, const std::function<void(int)>& work) {
+  if (threads < 2) return work(0);
+#ifdef UNDRIFT_CAN_FORK
+  if (forked) return run_on_new_threads(threads, work);
+#endif
+#ifdef _OPENMP
+#pragma omp parallel num_threads(threads)
+  work(omp_get_thread_num());
+#endif
+}
+
 }  // namespace
 
 Job::Job(int threads, Progress progress)
@@ -45,33 +84,27 @@ void Job::poll() const {
   if (progress_ && !progress_(stage_, done_)) {
     throw Error("the estimate was cancelled", Error::Kind::cancelled);
   }
+  polled_ = std::chrono::steady_clock::now();
+}
+
+void Job::poll_if_due() const {
+  if (progress_ && std::chrono::steady_clock::now() - polled_ > poll_interval) poll();
 }
 
 void Job::for_each(std::size_t count, const std::function<void(std::size_t, int)>& task) const {
-  using Clock = std::chrono::steady_clock;
   std::atomic<std::size_t> next = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr failure;
-  const auto work = [&](int worker) {
-    auto polled = Clock::now();
+  run_on_threads(count > 1 ? threads_ : 1, [&](int worker) {
     try {
       for (std::size_t index = next++; index < count && !failed; index = next++) {
         task(index, worker);
-        if (worker == 0 && progress_ && Clock::now() - polled > poll_interval) {
-          poll();
-          polled = Clock::now();
-        }
+        if (worker == 0) poll_if_due();
       }
     } catch (...) {
       if (!failed.exchange(true)) failure = std::current_exception();
     }
-  };
-#ifdef _OPENMP
-#pragma omp parallel num_threads(threads_) if (count > 1 && threads_ > 1)
-  work(omp_get_thread_num());
-#else
-  work(0);
-#endif
+  });
   if (failure) std::rethrow_exception(failure);
 }
 

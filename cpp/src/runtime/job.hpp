@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <string_view>
@@ -23,6 +24,8 @@ class Job {
 
   /// Repeats the last report, so that a long serial loop can be cancelled.
   void poll() const;
+  /// The same, unless the last poll was a moment ago. Cheap enough for every turn of a loop.
+  void poll_if_due() const;
 
   /// Runs task(index, worker) for every index below `count`; worker is below threads().
   /// Polls for cancellation as it goes, and rethrows the first exception of any task.
@@ -46,6 +49,7 @@ class Job {
   Progress progress_;
   std::string_view stage_ = "starting";
   double done_ = 0;
+  mutable std::chrono::steady_clock::time_point polled_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace undrift

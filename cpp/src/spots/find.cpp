@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 #include <tuple>
+#include <utility>
 
 #include "runtime/numbers.hpp"
 
@@ -37,12 +38,21 @@ int least_span(int lit_frames) {
 std::vector<Sighting> probe(const Movie& movie, int first, int frames, const Job& job) {
   const int probes = std::min(frames, std::max(32, 6 * frames / least_span(frames)));
   const int stride = std::min(least_span(frames) / 40, 25);
-  std::vector<std::vector<Sighting>> found(probes);
-  job.for_each(probes, [&](std::size_t i, int) {
+  constexpr Row piece_rows = 1024;
+  std::vector<Sighting> pieces;
+  for (std::size_t i = 0; std::cmp_less(i, probes); ++i) {
     // The added 0 or 1 meets both of two channels that take turns.
     const std::size_t offset = (i * frames / probes & ~std::size_t{1}) + i % 2;
     const int frame = first + std::min(static_cast<int>(offset), frames - 1);
-    for (Row row = movie.frame_start[frame]; row < movie.frame_start[frame + 1]; ++row) {
+    for (Row row = movie.frame_start[frame]; row < movie.frame_start[frame + 1];
+         row += piece_rows) {
+      pieces.push_back({frame, row});
+    }
+  }
+  std::vector<std::vector<Sighting>> found(pieces.size());
+  job.for_each(pieces.size(), [&](std::size_t i, int) {
+    const auto [frame, begin] = pieces[i];
+    for (Row row = begin; row < std::min(begin + piece_rows, movie.frame_start[frame + 1]); ++row) {
       if (may_be_spot(movie, {frame, row}, stride)) found[i].push_back({frame, row});
     }
   });
@@ -62,11 +72,7 @@ class SpotFinder {
     if (tried_[seed.row]) return;
     Stretch stretch = follow(movie_, seed, taken_);
     for (const Sighting& one : stretch.sightings) tried_[one.row] = true;
-    work_ += stretch.sightings.size() + 32;
-    if (work_ > 1 << 20) {
-      job_.poll();
-      work_ = 0;
-    }
+    job_.poll_if_due();
     const bool cut_short =
         jump >= 0 && stretch.span() > 2 &&
         ((stretch.first() == jump + 1 && stretch.last() == movie_.frames() - 1) ||
@@ -89,6 +95,7 @@ class SpotFinder {
     for (int gap = 1; !found; gap += gap < jump_frames ? 1 : 15) {
       const int frame = end.frame + step * gap;
       if (frame < 0 || frame >= movie_.frames()) break;
+      job_.poll_if_due();
       const bool jumped = gap <= jump_frames;
       visit_near(movie_, frame, x, y, reach(movie_, jumped), [&](Row row, float squared) {
         const bool near = squared < square(reach(movie_, false));
@@ -110,7 +117,7 @@ class SpotFinder {
   }
 
   double longest_blink() {
-    if (!longest_blink_) longest_blink_ = undrift::longest_blink(movie_);
+    if (!longest_blink_) longest_blink_ = undrift::longest_blink(movie_, job_);
     return *longest_blink_;
   }
 
@@ -122,7 +129,6 @@ class SpotFinder {
   std::vector<bool> taken_;
   std::vector<bool> tried_;
   std::optional<double> longest_blink_;
-  std::size_t work_ = 0;
 };
 
 using Chain = std::vector<const Stretch*>;

@@ -45,6 +45,24 @@ std::optional<Row> nearest(const Movie& movie, int frame, Row like, float radius
   return best;
 }
 
+// Whether far more rows of its own frame lie around `seed` than double fits could explain.
+bool in_a_crowd(const Movie& movie, Sighting seed, float radius) {
+  constexpr int crowd = 16;
+  const auto offset = [&](int axis, Row row) {
+    return square(movie.position[axis][row] - movie.position[axis][seed.row]);
+  };
+  const Row begin = movie.frame_start[seed.frame];
+  const Row end = movie.frame_start[seed.frame + 1];
+  int near = 0;
+  for (const int step : {-1, 1}) {
+    for (Row row = seed.row; row >= begin && row < end && near < crowd; row += step) {
+      if (offset(1, row) > square(radius)) break;
+      near += offset(0, row) + offset(1, row) < square(radius) ? 1 : 0;
+    }
+  }
+  return near >= crowd;
+}
+
 struct Hit {
   Sighting sighting;
   int extras;
@@ -94,8 +112,8 @@ void trim(std::vector<Hit>& hits) {
   hits.resize(best + 1);
 }
 
-std::vector<Hit> follow_one_way(const Movie& movie, Sighting seed, int step,
-                                const std::vector<bool>& taken) {
+std::vector<Hit> follow_in_direction(const Movie& movie, Sighting seed, int step,
+                                     const std::vector<bool>& taken) {
   constexpr float gate_ratio = 5;  // to the mean miss: six standard deviations
   const float start = search_radius(movie, seed.row);
   float x = movie.position[0][seed.row];
@@ -162,6 +180,7 @@ bool may_be_spot(const Movie& movie, Sighting seed, int stride) {
   // An odd stride meets both of two channels that take turns.
   stride = std::min(room / (looks + 1), stride) | 1;
   const float radius = search_radius(movie, seed.row);
+  if (in_a_crowd(movie, seed, radius / 2)) return false;
   Row last = seed.row;
   int hits = 0;
   int bursts = 0;
@@ -179,12 +198,13 @@ bool may_be_spot(const Movie& movie, Sighting seed, int stride) {
   return 3 * hits >= 2 * (look - 1) || 3 * bursts <= 2 * hits;
 }
 
-double longest_blink(const Movie& movie) {
+double longest_blink(const Movie& movie, const Job& job) {
   constexpr std::size_t sample_size = 4000;
   constexpr int most_frames = 1000;
   const int dark_before = std::clamp(movie.frames() / 4, 1, 12);
   std::vector<int> lengths;
   for (std::size_t row = 0; row < movie.size(); row += movie.size() / sample_size + 1) {
+    job.poll_if_due();
     const int frame = movie.frame_of(row);
     const float radius = search_radius(movie, row) / 2;
     int dark = 0;
@@ -207,9 +227,9 @@ double longest_blink(const Movie& movie) {
 }
 
 Stretch follow(const Movie& movie, Sighting seed, const std::vector<bool>& taken) {
-  std::vector<Hit> hits = follow_one_way(movie, seed, -1, taken);
+  std::vector<Hit> hits = follow_in_direction(movie, seed, -1, taken);
   std::ranges::reverse(hits);
-  const std::vector<Hit> later = follow_one_way(movie, seed, 1, taken);
+  const std::vector<Hit> later = follow_in_direction(movie, seed, 1, taken);
   hits.insert(hits.end(), later.begin() + 1, later.end());
   Stretch stretch;
   for (const Hit& hit : hits) stretch.sightings.push_back(hit.sighting);

@@ -63,10 +63,10 @@ struct Stretch {
 bool may_be_spot(const Movie& movie, Sighting seed, int stride);
 
 /// The number of frames that the molecules' blinks do not reach; 0 if there are hardly any blinks.
-double longest_blink(const Movie& movie);
+double longest_blink(const Movie& movie, const Job& job);
 
-/// Follows the light at `seed` both ways, for as long as it is there and could be steady, or until
-/// it runs into a row that is `taken`.
+/// Follows the light at `seed` forwards and backwards, for as long as it is there and could be
+/// steady, or until it runs into a row that is `taken`.
 Stretch follow(const Movie& movie, Sighting seed, const std::vector<bool>& taken);
 
 }  // namespace undrift

@@ -27,7 +27,7 @@ struct Mean {
 Runs::Runs(std::size_t count) : run_frames_(count / runs_per_track + 1) {}
 
 void Runs::add(int frame, double difference, double noise, double lasting) {
-  if (noise >= Movie::unknown_variance || !(lasting < Movie::unknown_variance)) return;
+  if (!Movie::is_known(noise) || !Movie::is_known(lasting)) return;
   if (sums_.empty() || sums_.back().frames == run_frames_) sums_.emplace_back();
   Sum& sum = sums_.back();
   sum.weight += 1 / noise;
@@ -89,7 +89,7 @@ Pool::Pool(std::vector<const SpotTrack*> tracks, int axis, int frames, Weights w
 
 Pool::Cell Pool::cell_of(std::size_t member, std::size_t i) const {
   const double variance = tracks_[member]->variance[axis_][i];
-  if (variance >= Movie::unknown_variance) return {};
+  if (!Movie::is_known(variance)) return {};
   const double weight = weights_ == Weights::equal ? 1 : 1 / variance;
   const double value = tracks_[member]->position[axis_][i] - offsets_[member];
   return {weight, weight * value, weight * weight * variance, weight * weight, 1};
@@ -117,7 +117,7 @@ void Pool::place(std::size_t member, std::span<const double> guide) {
     std::size_t shared = 0;
     for (std::size_t i = 0; i < track.size(); ++i) {
       const int frame = track.frame[i] - lag;
-      if (frame < 0 || !seen(frame) || noise[i] >= Movie::unknown_variance) continue;
+      if (frame < 0 || !seen(frame) || !Movie::is_known(noise[i])) continue;
       offset.add(position[i] - mean(frame), noise[i] + variance(frame));
       ++shared;
     }

@@ -6,7 +6,6 @@
 #include <iterator>
 
 #include "data/precision.hpp"
-#include "data/survey.hpp"
 #include "runtime/numbers.hpp"
 #include "spots/find.hpp"
 #include "undrift/error.hpp"
@@ -23,7 +22,7 @@ float noise_scale(const std::vector<float>& position, const std::vector<float>& 
   std::vector<float> ratios;
   for (std::size_t i = 1; i + 1 < position.size(); i += position.size() / sample_size + 1) {
     const float expected = variance[i - 1] + 4 * variance[i] + variance[i + 1];
-    if (expected >= Movie::unknown_variance) continue;
+    if (!Movie::is_known(expected)) continue;
     ratios.push_back(square(position[i - 1] - 2 * position[i] + position[i + 1]) / expected);
   }
   if (ratios.size() < 4) return 1;
@@ -68,7 +67,7 @@ std::vector<SpotTrack> to_tracks(const Movie& movie, const Found& found, const J
     for (int axis = 0; axis < movie.dims; ++axis) {
       const float scale = noise_scale(track.position[axis], track.variance[axis]);
       for (float& variance : track.variance[axis]) {
-        if (variance < Movie::unknown_variance) variance *= scale;
+        if (Movie::is_known(variance)) variance *= scale;
       }
       discount_strays(track, axis);
     }
@@ -102,13 +101,9 @@ std::size_t count_rows(std::span<const SpotTrack> tracks) {
 
 // Beads are the narrowest peak that the first measurement of the precision saw. If they made it
 // far too fine, noisier spots were missed, and a second search finds those.
-void settle_molecules(Movie& movie, std::vector<SpotTrack>& tracks, const Localizations& locs,
-                      const Job& job) {
+void settle_molecules(Movie& movie, std::vector<SpotTrack>& tracks, const Job& job) {
   const auto recalibrate = [&] {
-    if (tracks.empty() || spots_alone(movie, tracks)) return;
-    const Options plain;
-    const RowFilter filter(locs, plain);
-    calibrate_precision(movie, filter.states_precision(0), filter.states_precision(2), job);
+    if (!tracks.empty() && !spots_alone(movie, tracks)) calibrate_precision(movie, job);
   };
   const double before = movie.precision[0];
   recalibrate();
@@ -125,7 +120,7 @@ void settle_molecules(Movie& movie, std::vector<SpotTrack>& tracks, const Locali
     noise.reserve(tracks.size());
     for (const SpotTrack& track : tracks) noise.push_back(median(track.variance[axis]));
     const double typical = median(noise);
-    if (typical >= Movie::unknown_variance) continue;
+    if (!Movie::is_known(typical)) continue;
     movie.precision[axis] = std::max(movie.precision[axis], std::sqrt(typical));
   }
 }
@@ -148,10 +143,9 @@ std::vector<SpotTrack> take_spots(Movie& movie, const Job& job, const SpotHints&
   return tracks;
 }
 
-std::vector<SpotTrack> separate_spots(Movie& movie, const Localizations& locs, const Job& job,
-                                      const SpotHints& hints) {
+std::vector<SpotTrack> separate_spots(Movie& movie, const Job& job, const SpotHints& hints) {
   std::vector<SpotTrack> tracks = take_spots(movie, job, hints);
-  settle_molecules(movie, tracks, locs, job);
+  settle_molecules(movie, tracks, job);
   return tracks;
 }
 
@@ -186,7 +180,7 @@ Movie load_molecules(const Localizations& locs, const Options& options, Job& job
   }
   require_molecules(others);
   remove(movie, found);
-  settle_molecules(movie, tracks, locs, job);
+  settle_molecules(movie, tracks, job);
   spots = classify_spots(tracks, movie).spots;
   for (Spot& spot : spots) spot.used = false;
   return movie;

@@ -39,10 +39,14 @@ struct SpotHints {
 /// Finds the spots and removes their rows, which may leave the movie empty.
 std::vector<SpotTrack> take_spots(Movie& movie, const Job& job, const SpotHints& hints = {});
 
-/// take_spots for a movie fresh from load_movie(locs). It also measures the precision again, from
-/// the molecules alone, and counts every row that it took in `left_out.spots`.
-std::vector<SpotTrack> separate_spots(Movie& movie, const Localizations& locs, const Job& job,
-                                      const SpotHints& hints = {});
+/// take_spots, which also measures the precision again, from the molecules alone, and counts every
+/// row that it took in `left_out.spots`.
+std::vector<SpotTrack> separate_spots(Movie& movie, const Job& job, const SpotHints& hints = {});
+
+inline std::vector<SpotTrack> separate_spots(Movie& movie, const Localizations& /*locs*/,
+                                             const Job& job, const SpotHints& hints = {}) {
+  return separate_spots(movie, job, hints);
+}
 
 /// Throws Error if no row is left beside the spots.
 void require_molecules(std::size_t others);
