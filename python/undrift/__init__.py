@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from . import forks as forks  # It must be there before any fork.
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -12,13 +13,18 @@ if TYPE_CHECKING:
     from .drift import Drift as Drift
     from .errors import InputError as InputError
     from .estimation import estimate as estimate
-    from .formats import read as read
     from .localizations import Localizations as Localizations
     from .methods.auto import Auto as Auto
     from .methods.basdi import Basdi as Basdi
     from .methods.basdi import Round as Round
     from .methods.correlation import Correlation as Correlation
     from .methods.fiducials import Fiducials as Fiducials
+    from .reading import read as read
+    from .report import Resolution as Resolution
+    from .report import held_out_resolution as held_out_resolution
+    from .report import methods_paragraph as methods_paragraph
+    from .report import plot_trace as plot_trace
+    from .report import write_report as write_report
     from .shifts import combine_shifts as combine_shifts
     from .simulation import Simulation as Simulation
     from .simulation import Stage as Stage
@@ -41,6 +47,7 @@ _MODULES = {
     "Jump": "trace",
     "LeftOut": "trace",
     "Localizations": "localizations",
+    "Resolution": "report",
     "Round": "methods.basdi",
     "Simulation": "simulation",
     "Spot": "trace",
@@ -50,9 +57,13 @@ _MODULES = {
     "correct": "correction",
     "correct_many": "batch",
     "estimate": "estimation",
-    "read": "formats",
+    "held_out_resolution": "report",
+    "methods_paragraph": "report",
+    "plot_trace": "report",
+    "read": "reading",
     "rise": "comparison",
     "simulate": "simulation",
+    "write_report": "report",
 }
 __all__ = list(_MODULES)
 

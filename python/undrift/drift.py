@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from . import trace_files
-from .applying import corrected
+from .applying import check_trusted, corrected
+from .localizations import Localizations
 from .tables import open_table
 from .trace import Trace
+from .trace_files.exchange import Export
 
 if TYPE_CHECKING:
+    import pandas
+    import polars
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from numpy.typing import NDArray
 
 AnyTable = TypeVar("AnyTable")
 
@@ -30,20 +37,36 @@ class Drift(Trace):
     def _of(cls, trace: Trace) -> Drift:
         return cls(**vars(trace))
 
-    def apply(self, locs: AnyTable, *, drop_near_jumps: int = 0, **read_options: Any) -> AnyTable:
+    def apply(
+        self,
+        locs: AnyTable,
+        *,
+        force: bool = False,
+        drop_near_jumps: int = 0,
+        axes: str | None = None,
+        **read_options: Any,
+    ) -> AnyTable:
         """A new table, of the kind that was passed, with the drift subtracted.
 
         Frames are matched by number, shifted by one where one side is known to count from 0 and
-        the other from 1. The end values are held for 100 frames; a longer table is refused.
+        the other from 1. The end values are held for 100 frames; a longer table is refused. So is
+        one that the trace is known not to fit, such as one that it has corrected already.
 
         Args:
             locs: `Localizations`, a pandas or polars frame, or a structured array.
+            force: apply the trace even if it is "unreliable".
             drop_near_jumps: leave out the rows of this many frames on either side of each jump.
+            axes: "same" or "swapped": the table's x and y against the trace's, where only one of
+                the two is DECODE's.
             read_options: pixel_size, columns, unit and z_unit, as for `undrift.read`.
         """
+        check_trusted(self, force)
         table = open_table(locs, read_options)
-        moved: AnyTable = table.moved(*corrected(self, table.locs, drop_near_jumps))
-        return moved
+        new = corrected(self, table.locs, drop_near_jumps, axes)
+        moved = table.moved(new.position, new.keep)
+        if isinstance(moved, Localizations) and self.values.any():
+            moved = replace(moved, origin=moved.origin.corrected_by(self.digest))
+        return cast(AnyTable, moved)
 
     def save(
         self,
@@ -52,6 +75,9 @@ class Drift(Trace):
         *,
         pixel_size: float | None = None,
         frame_count: int | None = None,
+        first_frame: int | None = None,
+        axes: str | None = None,
+        force: bool = False,
         overwrite: bool = False,
     ) -> None:
         """Write the trace to a file.
@@ -61,17 +87,38 @@ class Drift(Trace):
                 (.json) hold the values alone, for those programs to apply.
             pixel_size: the camera pixel in nm, which Picasso's format needs.
             frame_count: the length of the movie, for those programs, if the trace is shorter.
-            overwrite: replace any file. Without it, only an earlier drift file is replaced.
+            first_frame: the trace's frame that is Picasso's frame 0, or ThunderSTORM's frame 1.
+            axes: "same" or "swapped": that program's x and y against those of DECODE's trace.
+            force: write an "unreliable" trace for those programs, which cannot mark it as such.
+            overwrite: replace any file. Without it, only one that `save` wrote as "undrift" is.
         """
-        trace_files.save(self, Path(path), format, pixel_size, frame_count, overwrite)
+        export = Export(pixel_size, frame_count, first_frame, axes, force)
+        trace_files.save(self, Path(path), format, export, overwrite)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, pixel_size: float | None = None) -> Drift:
         """Read a drift file, or Picasso's `_drift.txt` given the camera pixel in nm."""
         return cls._of(trace_files.load(Path(path), pixel_size))
 
-    def plot(self, *others: Drift) -> Figure:
-        """A figure of the trace against time, and of any others to compare it with."""
+    def to_pandas(self) -> pandas.DataFrame:
+        """A row for each frame, with the columns of the drift file. It needs pandas installed."""
+        import pandas
+
+        return pandas.DataFrame(self._columns())
+
+    def to_polars(self) -> polars.DataFrame:
+        """A row for each frame, with the columns of the drift file."""
+        import polars
+
+        return polars.DataFrame(self._columns())
+
+    def plot(
+        self, *others: Drift, ax: Axes | Sequence[Axes] | NDArray[Any] | None = None
+    ) -> Figure:
+        """A figure of the trace against time, and of any others to compare it with.
+
+        `ax` is one Axes to draw all of x, y and z on, or one for each.
+        """
         from .report import plot_trace
 
-        return plot_trace(self, *others)
+        return plot_trace(self, *others, ax=ax)

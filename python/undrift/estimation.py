@@ -4,15 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
 
+from .channels import judged_by_channel
 from .drift import Drift
-from .errors import InputError
-from .formats import open_source
+from .filtering import judged_for_all
+from .formats.selection import Where, describe
+from .formats.table import Mask
+from .landmarks import with_landmarks
 from .localizations import Localizations
 from .methods import find_trace
 from .methods.base import Method, Progress
+from .reading import choose_acquisition, open_file
 from .tables import as_read_options, open_table
+from .trace import Trace
+
+AnyTrace = TypeVar("AnyTrace", bound=Trace)
 
 
 def estimate(
@@ -23,6 +33,7 @@ def estimate(
     zero: str = "first",
     exclude: Sequence[Sequence[float]] = (),
     exclude_beads: bool = False,
+    where: Where | None = None,
     progress: Progress | None = None,
     **read_options: Any,
 ) -> Drift:
@@ -35,35 +46,42 @@ def estimate(
         zero: where the trace is zero: at the "first" or "last" frame, or in the "mean".
         exclude: rectangles (x_min, y_min, x_max, y_max) in nm whose localizations are left out.
         exclude_beads: leave out beads too, for a trace from the molecules alone.
+        where: the rows that inform the trace, which still covers all. SQL such as
+            '"sigma [nm]" < 200 AND frame > 100', a polars expression, or a boolean for each row.
+            It sees the table's own columns and units.
         progress: called with the current stage and the share of it that is done.
         read_options: pixel_size, columns, unit and the others of `undrift.read`.
     """
-    if isinstance(locs, str | os.PathLike):
-        table = _from_file(locs, read_options)
-    else:
-        table = open_table(locs, read_options).locs
-    trace = find_trace(
-        table,
-        method,
-        threads=threads,
-        zero=zero,
-        exclude=exclude,
-        exclude_beads=exclude_beads,
-        progress=progress,
+    table, selected = _open(locs, where, read_options)
+    if selected is not None:
+        table = restricted(table, selected)
+    run = partial(
+        find_trace, threads=threads, exclude=exclude, exclude_beads=exclude_beads, progress=progress
     )
-    return Drift._of(trace)
+    trace = judged_for_all(run(table, method, zero=zero), table)
+    if table.origin.format is not None:  # Arrays are taken as they are.
+        trace = judged_by_channel(trace, table, run)
+    trace = replace(trace, origin=with_landmarks(table))
+    return Drift._of(trace if where is None else with_filter(trace, where))
 
 
-def _from_file(path: str | os.PathLike[str], read_options: Mapping[str, Any]) -> Localizations:
-    """The raw positions, so that the trace is the one that `correct` would apply."""
+def restricted(locs: Localizations, selected: Mask) -> Localizations:
+    return replace(locs, usable=selected if locs.usable is None else selected & locs.usable)
+
+
+def with_filter(trace: AnyTrace, where: Where) -> AnyTrace:
+    return replace(trace, settings={**trace.settings, "where": describe(where)})
+
+
+def _open(
+    data: Any, where: Where | None, read_options: Mapping[str, Any]
+) -> tuple[Localizations, Mask | None]:
+    """The rows, and those that pass. Of a file, the raw ones, to which `correct` would apply."""
+    if not isinstance(data, str | os.PathLike):
+        table = open_table(data, read_options)
+        return table.locs, None if where is None else table.select(where)
     options = dict(read_options)
-    wanted = str(options.pop("acquisition", None))
-    acquisitions = open_source(path, as_read_options(options)).acquisitions
-    for acquisition in acquisitions:
-        if len(acquisitions) == 1 or acquisition.label == wanted:
-            return acquisition.locs
-    labels = ", ".join(acquisition.label[:40] for acquisition in acquisitions[:20])
-    raise InputError(
-        f"{path} holds {len(acquisitions)} acquisitions, each with its own drift; choose one "
-        f"with acquisition= ({labels})"
-    )
+    label = options.pop("acquisition", None)
+    source = open_file(Path(data), as_read_options(options))
+    one = choose_acquisition(source, label)
+    return one.locs, None if where is None else source.select(where)[one.rows]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from .errors import InputError
+from .origin import Origin
 
 
 def numbers(values: ArrayLike, name: str) -> NDArray[Any]:
@@ -40,6 +41,13 @@ def frame_numbers(values: ArrayLike) -> NDArray[np.integer[Any]]:
     return numbers(frames.astype(np.int64), "frame")
 
 
+def row_flags(values: ArrayLike, rows: int, name: str) -> NDArray[np.bool_]:
+    flags = np.asarray(values)
+    if flags.dtype != bool or flags.shape != (rows,):
+        raise InputError(f"{name} must be {rows:,} booleans, one for each row")
+    return flags
+
+
 def check_frame_base(frame_base: int | None) -> None:
     if frame_base not in (None, 0, 1):
         raise InputError(f"frame_base is {frame_base!r}; it must be 0, 1 or None")
@@ -56,6 +64,8 @@ class Localizations:
         channel: (n,) labels. Channels share the drift but not the image.
         frame_base: the number that the source gives to a movie's first frame, where known.
         frame_count: the length of the movie, where the source states it.
+        usable: (n,) whether each row may inform a trace. All rows are corrected.
+        origin: what `Drift.apply` needs to know of the file that the rows came from.
     """
 
     frame: NDArray[np.integer[Any]]
@@ -64,6 +74,8 @@ class Localizations:
     channel: NDArray[Any] | None
     frame_base: int | None
     frame_count: int | None
+    usable: NDArray[np.bool_] | None
+    origin: Origin
 
     def __init__(
         self,
@@ -74,6 +86,8 @@ class Localizations:
         *,
         frame_base: int | None = None,
         frame_count: int | None = None,
+        usable: ArrayLike | None = None,
+        origin: Origin | None = None,
     ) -> None:
         frame, position = frame_numbers(frame), numbers(position, "position")
         if frame.ndim != 1:
@@ -108,6 +122,8 @@ class Localizations:
             channel=channel,
             frame_base=frame_base,
             frame_count=frame_count,
+            usable=None if usable is None else row_flags(usable, rows, "usable"),
+            origin=origin or Origin(),
         )
 
     def __len__(self) -> int:
@@ -115,6 +131,12 @@ class Localizations:
 
     def __repr__(self) -> str:
         return f"<Localizations: {len(self):,} in {self.position.shape[1]}D>"
+
+    def _take(self, rows: slice | NDArray[Any]) -> Localizations:
+        taken: dict[str, Any] = {
+            name: array[rows] for name, array in vars(self).items() if isinstance(array, np.ndarray)
+        }
+        return replace(self, **taken)
 
     def _table(self) -> _core.Table:
         channel = self.channel

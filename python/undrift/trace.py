@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import html
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, is_dataclass
@@ -15,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from .errors import InputError
 from .localizations import check_frame_base, frame_numbers, numbers
+from .origin import Origin
 
 VERDICTS = ("ok", "no-drift", "unreliable")
 
@@ -93,6 +95,7 @@ class Trace:
         verdict: "ok", "no-drift" or "unreliable"; `reasons` says why.
         precision: the typical localization precision per axis.
         frame_base: the number that the source gives to a movie's first frame, where known.
+        origin: what the trace was measured on, which `apply` and `save` check.
         method, settings: what made the trace, with the values that it chose.
         details: the method's own results, which are not saved.
     """
@@ -110,6 +113,7 @@ class Trace:
     left_out: LeftOut
     precision: tuple[float, ...] | None
     frame_base: int | None
+    origin: Origin
     method: str
     settings: Mapping[str, Any]
     details: Any
@@ -130,6 +134,7 @@ class Trace:
         left_out: LeftOut | None = None,
         precision: Iterable[float] | None = None,
         frame_base: int | None = None,
+        origin: Origin | None = None,
         method: str = "external",
         settings: Mapping[str, Any] | None = None,
         details: Any = None,
@@ -154,6 +159,7 @@ class Trace:
             left_out=left_out or LeftOut(),
             precision=None if precision is None else tuple(map(float, precision)),
             frame_base=None if frame_base is None else int(frame_base),
+            origin=origin or Origin(),
             method=method,
             settings=MappingProxyType(plain(settings or {})),
             details=details,
@@ -217,6 +223,16 @@ class Trace:
         axis = int(np.argmax(errors / precision if known else errors))
         return QuotedError(float(errors[axis]), "xyz"[axis])
 
+    @property
+    def digest(self) -> str:
+        """A short name for the values, which the last digits lost by a spreadsheet do not alter."""
+        rounded = self.values.round(3) + 0.0  # without −0
+        return hashlib.sha256(rounded.astype("<f8").tobytes()).hexdigest()[:16]
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        names = ["frame", *column_names("drift", self.dims), *column_names("stderr", self.dims)]
+        return dict(zip(names, [self.frames, *self.values.T, *self.stderr.T], strict=True))
+
     def __repr__(self) -> str:
         return f"<Drift: {self._summary()}>"
 
@@ -238,6 +254,10 @@ class Trace:
         """Rows of `values`; the end values are held outside the range."""
         rows = frame_numbers(frames).astype(np.int64) - self.frames[0]
         return np.asarray(self.values.take(rows, axis=0, mode="clip"))
+
+
+def column_names(quantity: str, dims: int) -> list[str]:
+    return [f"{quantity}_{axis}_nm" for axis in "xyz"[:dims]]
 
 
 def length_text(nm: float) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -48,6 +49,12 @@ class Tracker:
             raise InputError(f"dims is {dims!r}; it must be 2 or 3")
         self._dims = int(dims)
         self._core = _core.tracker.Tracker(self._dims)
+
+    def __reduce__(self) -> NoReturn:
+        raise InputError(
+            "a Tracker cannot be pickled or copied; make it in the process that feeds it, and "
+            "pass on its readings or its trace(), which can"
+        )
 
     @property
     def dims(self) -> int:

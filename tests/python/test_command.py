@@ -80,6 +80,8 @@ def test_the_exit_code_is_that_of_the_worst_input(tmp_path, answer):
         ("correct a.csv --method correlation --set robust", "NAME=VALUE"),
         ("correct a.csv --exclude 1,2,3", "XMIN,YMIN"),
         ("correct a.csv --zero middle", "zero is"),
+        ("correct a.csv --crop -1,2", "X,Y,SIDE"),
+        ("correct a.csv --where photons>5", "no such column"),
         ("correct a.csv --processes 0", "processes is"),
         ("correct a.csv --columns time=t", "no role"),
         ("correct a.csv --frobnicate", "--frobnicate"),
@@ -177,7 +179,11 @@ def test_apply_puts_one_trace_on_files_of_either_numbering(tmp_path):
     write_picasso(tmp_path / "b.hdf5")
     assert command("apply t.csv a.csv b.hdf5 -o out") == 0
     names = ["a_undrifted.csv", "b_undrifted.hdf5"]
-    assert set(contents(tmp_path / "out")) == {*names, "b_undrifted.yaml"}
+    assert set(contents(tmp_path / "out")) == {
+        *names,
+        "b_undrifted.yaml",
+        *(f".{name}.undrift" for name in names),
+    }
     for name in names:
         assert_allclose(undrift.read(f"out/{name}").position, movie()[1], atol=0.01)
     assert command("apply t.csv a.csv -o out") == 2
@@ -212,3 +218,31 @@ def test_help_loads_no_heavy_library():
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "--overwrite" in done.stdout
+
+
+def test_the_terminal_and_the_summary_give_the_verdicts_error_figure(tmp_path, capsys):
+    locs = undrift.simulate("sites", frames=2000, seed=3).locs
+    seen = (locs.frame < 600) | (locs.frame > 1400)
+    write_thunderstorm(tmp_path / "a.csv", locs.frame[seen], locs.position[seen])
+    assert command("correct a.csv --no-report --summary s.csv") == 0
+    figure = str(undrift.Drift.load("a_drift.csv").quoted_error).split()[0]
+    assert capsys.readouterr().out.count(f" {figure} nm") == 2
+    assert f",{figure}," in (tmp_path / "s.csv").read_text()
+
+
+def test_camera_marks_are_in_the_table_and_the_summary(tmp_path, capsys):
+    true_drift(1, camera_marks=[undrift.CameraMark("false fits", 0.24, 80)]).save("t.csv")
+    write_thunderstorm(tmp_path / "data" / "a.csv")
+    assert command("apply t.csv data --summary s.csv") == 0
+    assert "a.csv (false fits 24%)" in capsys.readouterr().out
+    assert (tmp_path / "s.csv").read_text().endswith(",false fits 24%\n")
+
+
+def test_describe_prints_the_paragraph_for_a_methods_section(tmp_path, capsys):
+    locs = undrift.simulate("pores", frames=3000, field=4000, precision=6).locs
+    drift = undrift.estimate(write_thunderstorm(tmp_path / "a.csv", locs.frame, locs.position))
+    drift.save("t.csv")
+    assert command("describe t.csv") == 0
+    assert capsys.readouterr().out == undrift.methods_paragraph(drift) + "\n"
+    assert command("describe t.csv a.csv") == 0
+    assert "Fourier ring correlation" in capsys.readouterr().out

@@ -65,7 +65,7 @@ def test_a_missing_output_is_made_again(cell):
     assert contents(cell.parent) == before
 
 
-@pytest.mark.parametrize("change", ["data", "options", "version", "table", "trace"])
+@pytest.mark.parametrize("change", ["data", "options", "version", "trace"])
 def test_a_stale_output_needs_overwrite(cell, monkeypatch, change):
     correct(cell)
     options = {"zero": "mean"} if change == "options" else {}
@@ -73,8 +73,8 @@ def test_a_stale_output_needs_overwrite(cell, monkeypatch, change):
         write_thunderstorm(cell, seed=1)
     elif change == "version":
         monkeypatch.setattr(recipe, "__version__", "99")
-    elif change in ("table", "trace"):
-        edited = cell.with_name("cell_undrifted.csv" if change == "table" else "cell_drift.csv")
+    elif change == "trace":
+        edited = cell.with_name("cell_drift.csv")
         edited.write_text(edited.read_text().replace("\n40,", "\n40,1"))
     before = contents(cell.parent)
     with pytest.raises(InputError, match="--overwrite"):
@@ -93,14 +93,10 @@ def test_new_metadata_makes_a_result_stale(tmp_path):
         correct(path, method=Known(0))
 
 
-def test_no_table_of_ours_outlives_its_trace_but_a_users_file_does(cell):
+def test_no_table_of_ours_outlives_its_trace(cell):
     table = correct(cell).corrected
     correct(cell, method=Known(verdict="unreliable"), overwrite=True)
     assert not table.exists()
-    table.write_text("precious")
-    result = correct(cell, method=Known(0, verdict="unreliable"), overwrite=True)
-    assert table.read_text() == "precious"
-    assert "not from this run" in result.notes[0]
 
 
 def test_an_output_that_is_the_input_under_another_name_is_refused(cell):

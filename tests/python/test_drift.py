@@ -133,3 +133,25 @@ def test_bad_options_are_refused(option, cause):
 def test_the_quoted_error_is_that_of_the_worst_axis_for_its_precision(fields, quoted):
     drift = undrift.Drift([0], [[0, 0, 0]], rms_stderr=(1, 1.5, 3.14159), **fields)
     assert str(drift.quoted_error) == quoted
+
+
+def test_a_trace_is_a_table_in_pandas_and_in_polars():
+    drift = true_drift(1)
+    for table in (drift.to_pandas(), drift.to_polars()):
+        assert list(table.columns) == [
+            "frame",
+            "drift_x_nm",
+            "drift_y_nm",
+            "stderr_x_nm",
+            "stderr_y_nm",
+        ]
+        assert_allclose(table.to_numpy(), np.c_[drift.frames, drift.values, drift.stderr])
+
+
+def test_a_trace_is_drawn_on_the_users_axes():
+    from matplotlib.figure import Figure
+
+    figure = Figure()
+    ax = figure.subplots()
+    assert true_drift().plot(ax=ax) is figure
+    assert [line.get_ydata()[-1] for line in ax.lines] == [78, -39]

@@ -10,12 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..correction.naming import owner
 from ..correction.recipe import Recipe
 from ..errors import InputError, os_errors
 from ..methods.base import Progress
+from ..outputs.naming import owner
 from .inputs import Plan, make_plan
-from .outcomes import SUMMARY_NAME, Outcome, is_summary, write_summary
+from .outcomes import SUMMARY_NAME, Outcome, is_summary, is_untouched_summary, write_summary
 from .workers import Outcomes, attempt, on_executor, on_processes, share_cores
 
 __all__ = ["Batch", "Outcome", "correct_many"]
@@ -65,8 +65,10 @@ class Batch:
         summary: AnyPath | None,
     ) -> None:
         directory = None if output_dir is None else Path(output_dir)
-        self.recipe = recipe
         self.plan: Plan = make_plan(map(Path, inputs), directory, recipe.read)
+        if len(self) > 1 or self.plan.folders:
+            recipe = replace(recipe, read=replace(recipe.read, stated_size_wins=True))
+        self.recipe = recipe
         self.summary = None if summary is None else Path(summary)
         if summary is None and self.plan.folders and recipe.drift is None:
             self.summary = (directory or self.plan.folders[0]) / SUMMARY_NAME
@@ -114,11 +116,21 @@ class Batch:
 
     def _check_summary(self, path: Path) -> None:
         with os_errors(f"write {path}"):
-            if is_summary(path):
-                return
-            if path.exists() and any(path.resolve() == t.path.resolve() for t in self.plan.tasks):
+            inputs = [task.path for task in self.plan.tasks]
+            inputs += [one.with_suffix(".yaml") for one in inputs]
+            if path.resolve() in map(Path.resolve, inputs):
                 raise InputError(f"{path} is an input; give --summary another name")
             if owner(path.name):
                 raise InputError(f"{path} is named like an output; give --summary another name")
-            if path.exists() and not self.recipe.overwrite:
-                raise InputError(f"{path} exists; to replace it, give --overwrite")
+            if not path.exists() or (path.is_file() and not path.stat().st_size):
+                return
+            if not is_summary(path):
+                raise InputError(
+                    f"{path} exists and is no summary, so not even --overwrite replaces it; give "
+                    "--summary another name"
+                )
+            if not (self.recipe.overwrite or is_untouched_summary(path)):
+                raise InputError(
+                    f"{path} has been edited; give --summary another name, or --overwrite to "
+                    "replace it"
+                )

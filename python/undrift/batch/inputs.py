@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..correction.naming import Task, owner
-from ..correction.record import Record
 from ..errors import InputError, os_errors
 from ..formats import ReadOptions, recognize
+from ..outputs.naming import Task, owner, split_name
+from ..outputs.record import find_records
 from ..trace_files import drift_file
 from .outcomes import Outcome, is_summary
 
@@ -38,7 +38,9 @@ def make_plan(inputs: Iterable[Path], output_dir: Path | None, options: ReadOpti
         except InputError as error:
             plan.refused.append(Outcome.failed(path, str(error)))
     files = list({path.parent.resolve() / path.name: None for path in files})
-    tasks = [Task(path, (output_dir or path.parent).resolve(), path.stem) for path in files]
+    tasks = [
+        Task(path, (output_dir or path.parent).resolve(), split_name(path)[0]) for path in files
+    ]
     tasks = _named_apart(_without_outputs(tasks))
     shared = Counter(map(_place, tasks))
     reserved = _reserved(tasks)
@@ -54,8 +56,9 @@ def make_plan(inputs: Iterable[Path], output_dir: Path | None, options: ReadOpti
 def _in_folder(folder: Path, options: ReadOptions, plan: Plan) -> list[Path]:
     files: list[Path] = []
     others: list[Path] = []
+    outputs = {name for record in find_records(folder).values() for name in record.outputs}
     for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or not path.is_file() or _is_ours(path):
+        if path.name.startswith(".") or not path.is_file() or _is_ours(path, outputs):
             continue
         empty = path.suffix.lower() in _TABLE_SUFFIXES and not path.stat().st_size
         (files if empty or recognize(path, options) else others).append(path)
@@ -67,12 +70,10 @@ def _in_folder(folder: Path, options: ReadOptions, plan: Plan) -> list[Path]:
     return files
 
 
-def _is_ours(path: Path) -> bool:
-    """A table called "large_drift.csv" is a user's, so there the content decides."""
+def _is_ours(path: Path, outputs: set[str]) -> bool:
+    """By a record or by its content: a table called "large_drift.csv" may be a user's."""
     try:
-        if path.name.endswith("_drift.csv"):
-            return drift_file.is_one(path)
-        return owner(path.name) is not None or is_summary(path)
+        return path.name in outputs or drift_file.is_one(path) or is_summary(path)
     except InputError:
         return False  # it is reported when its turn comes
 
@@ -85,8 +86,7 @@ def _without_outputs(tasks: list[Task]) -> list[Task]:
         name = owner(path.name)
         if name is None or (path.parent, name) not in stems:
             return len(tasks) > 1 and is_summary(path)
-        record = Record.find(path.parent / f"{name}_drift.csv")
-        return record is not None and path.name in record.outputs
+        return any(path.name in one.outputs for one in find_records(path.parent, name).values())
 
     return [task for task in tasks if not is_output(task.path)]
 
@@ -100,7 +100,9 @@ def _named_apart(tasks: list[Task]) -> list[Task]:
     for pattern in ("{folder}_{name}", "{name}_{suffix}"):
         longer = {
             task: pattern.format(
-                name=task.name, folder=task.path.parent.name, suffix=task.path.suffix[1:]
+                name=task.name,
+                folder=task.path.parent.name,
+                suffix=split_name(task.path)[1][1:].replace(".", "_"),
             )
             for task in tasks
         }

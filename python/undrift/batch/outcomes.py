@@ -5,13 +5,15 @@ from __future__ import annotations
 import csv
 import io
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..correction import Correction
 from ..errors import InputError
-from ..trace import length_text
+from ..report.words import share_text
+from ..trace import VERDICTS, length_text
 from ..trace_files import drift_file, write_whole
 
 SUMMARY_NAME = "undrift_summary.csv"
@@ -25,7 +27,9 @@ _COLUMNS = (
     "jumps",
     "corrected",
     "messages",
+    "camera_marks",
 )
+_FIRST_COLUMNS = _COLUMNS[:9]  # Those of version 0.1.0.
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Outcome:
         stderr_nm: the trace's `quoted_error`, if it has one.
         corrected: the corrected file, if there is one; `outputs` lists it with the others.
         messages: the error, or the verdict's reasons and the notes on the corrected file.
+        camera_marks: each kind with its share of the rows, as in "false fits 24%".
     """
 
     file: Path
@@ -51,6 +56,7 @@ class Outcome:
     corrected: Path | None = None
     outputs: tuple[Path, ...] = ()
     messages: tuple[str, ...] = ()
+    camera_marks: str = ""
 
     @classmethod
     def failed(cls, file: Path, cause: str) -> Outcome:
@@ -65,6 +71,7 @@ class Outcome:
             for reason in drift.reasons
         ]
         errors = [error.nm for drift in drifts if (error := drift.quoted_error)]
+        marks = [f"{m.kind} {share_text(m)}" for one in drifts for m in one.camera_marks]
         return cls(
             file=result.input,
             verdict=result.verdict,
@@ -76,14 +83,29 @@ class Outcome:
             corrected=result.corrected,
             outputs=result.outputs,
             messages=(*reasons, *result.notes),
+            camera_marks=", ".join(marks),
         )
 
 
 def is_summary(path: Path) -> bool:
+    """Whether undrift wrote the table, whatever columns a user has added to it since."""
     try:
-        return path.is_file() and drift_file.read_text(path, 200).startswith(",".join(_COLUMNS))
+        header = drift_file.read_text(path, 2000).partition("\n")[0] if path.is_file() else ""
     except InputError:
         return False
+    return set(_FIRST_COLUMNS) <= set(re.findall(r"\w+", header))
+
+
+def is_untouched_summary(path: Path) -> bool:
+    """Whether the table still has the shape in which it was written."""
+    text = drift_file.read_text(path)
+    try:
+        header, *rows = csv.reader(io.StringIO(text))
+    except csv.Error:
+        return False
+    return tuple(header) in (_COLUMNS, _FIRST_COLUMNS) and all(
+        len(row) == len(header) and row[1] in (*VERDICTS, "error") for row in rows
+    )
 
 
 def write_summary(path: Path, outcomes: Iterable[Outcome]) -> None:

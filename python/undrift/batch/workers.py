@@ -5,6 +5,7 @@ from __future__ import annotations
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Collection, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
@@ -13,16 +14,17 @@ from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from queue import Empty, SimpleQueue
 
-from ..correction.naming import Task
 from ..correction.recipe import Recipe
 from ..correction.run import run
-from ..correction.staging import recover
 from ..errors import InputError
 from ..methods.base import Progress
+from ..outputs.naming import Task
+from ..outputs.staging import recover
 from .outcomes import Outcome
 
 Outcomes = Generator[Outcome, None, None]
 _CONNECT_SECONDS = 10
+_MOST_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more there.
 
 
 def attempt(task: Task, recipe: Recipe, progress: Progress | None = None) -> Outcome:
@@ -87,6 +89,8 @@ def share_cores(files: int, processes: int | None, threads: int | None) -> tuple
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cores = cores or 1
     processes = max(1, min(files, cores, processes or cores // (threads or 1)))
+    if sys.platform == "win32":
+        processes = min(processes, _MOST_ON_WINDOWS)
     return processes, min(threads or cores, cores // processes)
 
 

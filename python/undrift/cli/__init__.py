@@ -24,13 +24,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return int(app(arguments, exit_on_error=False, print_error=False) or 0)
+        code = int(app(arguments, exit_on_error=False, print_error=False) or 0)
+        if sys.stdout:
+            sys.stdout.flush()
+        return code
     except (InputError, CycloptsError) as error:
         complain(str(error))
         return BAD_INPUT
     except KeyboardInterrupt:
         complain("interrupted; the same command will finish the job")
         return _INTERRUPTED
-    except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
+    except OSError as error:  # Those on files have become InputErrors by now.
+        # Python would try again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
+        if isinstance(error, BrokenPipeError):  # as under `| head`
+            return _PIPE_CLOSED
+        complain(f"cannot write to {error.filename or 'standard output'}: {error.strerror}")
+        return BAD_INPUT

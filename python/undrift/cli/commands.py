@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
-from ..errors import InputError
 from ..version import __version__
 from . import display
-from .options import OUTPUT, Estimate, Output, Reading, Workers
+from .options import OUTPUT, Estimate, Output, Reading, Workers, lengths
 
 BAD_INPUT = 2
 UNRELIABLE = 3
+
+Axes = Literal["same", "swapped"]
 
 app = App(
     name="undrift",
@@ -33,6 +34,7 @@ def correct(
     *,
     no_report: Annotated[bool, Parameter(group=OUTPUT)] = False,
     report: Annotated[Literal["png", "pdf", "svg"], Parameter(group=OUTPUT)] = "png",
+    crop: Annotated[str | None, Parameter(group=OUTPUT, allow_leading_hyphen=True)] = None,
     output: Output | None = None,
     estimate: Estimate | None = None,
     reading: Reading | None = None,
@@ -47,8 +49,11 @@ def correct(
         files: Localization files, or folders of them.
         no_report: Draw no report.
         report: The report's format.
+        crop: The square that the report enlarges, as X,Y,SIDE in nm; X and Y are its centre.
     """
     keywords = (estimate or Estimate()).keywords() | {"report": not no_report and report}
+    if crop is not None:
+        keywords["crop"] = lengths(crop, "--crop", "X,Y,SIDE")
     return _run(files, keywords, output or Output(), reading or Reading(), workers or Workers())
 
 
@@ -58,6 +63,7 @@ def apply(
     files: list[Path],
     /,
     *,
+    axes: Axes | None = None,
     output: Output | None = None,
     reading: Reading | None = None,
 ) -> int:
@@ -68,13 +74,12 @@ def apply(
     Args:
         drift: A `NAME_drift.csv`, or Picasso's `_drift.txt`.
         files: Localization files, or folders of them.
+        axes: The files' x and y against the trace's, where only one side is DECODE's.
     """
     from ..trace_files import load_unless_in_pixels
 
-    reading = reading or Reading()
-    # Picasso's trace is in the pixels of the file that it is put on, unless their size is given.
-    trace = load_unless_in_pixels(drift, reading.pixel_size) or drift
-    return _run(files, {"drift": trace}, output or Output(), reading, Workers(processes=1))
+    keywords = {"drift": load_unless_in_pixels(drift) or drift, "axes": axes}
+    return _run(files, keywords, output or Output(), reading or Reading(), Workers(processes=1))
 
 
 @app.command(sort_key=3)
@@ -86,6 +91,8 @@ def export(
     output_dir: Annotated[Path | None, Parameter(alias="-o")] = None,
     pixel_size: float | None = None,
     frame_count: int | None = None,
+    first_frame: int | None = None,
+    axes: Axes | None = None,
     force: bool = False,
     overwrite: bool = False,
 ) -> int:
@@ -97,24 +104,22 @@ def export(
         output_dir: Write here, and not beside the trace.
         pixel_size: The camera pixel in nm, which Picasso's traces need.
         frame_count: The length of the movie, if the trace is shorter.
+        first_frame: The trace's frame that is Picasso's frame 0, or ThunderSTORM's frame 1.
+        axes: The program's x and y against those of a trace from DECODE's file.
         force: Export an unreliable trace, although those formats cannot mark it as such.
-        overwrite: Replace the output if it exists.
+        overwrite: Replace an earlier export of this drift file.
     """
+    from ..correction.export import export_trace
     from ..drift import Drift
-    from ..errors import os_errors
-    from ..trace_files import SUFFIXES
+    from ..trace_files.exchange import Export
 
     trace = Drift.load(drift, pixel_size=pixel_size)
     code = UNRELIABLE if trace.verdict == "unreliable" else 0
     if code and not force:
         display.complain(f"{drift} is unreliable; --force exports it all the same")
         return code
-    target = (output_dir or drift.parent) / f"{drift.stem}{SUFFIXES[to]}"
-    if target.resolve() == drift.resolve():
-        raise InputError(f"{target} is the input, which is never changed")
-    with os_errors(f"write to {target.parent}"):
-        target.parent.mkdir(parents=True, exist_ok=True)
-    trace.save(target, to, pixel_size=pixel_size, frame_count=frame_count, overwrite=overwrite)
+    options = Export(pixel_size, frame_count, first_frame, axes, force)
+    target = export_trace(trace, drift, output_dir or drift.parent, to, options, overwrite)
     display.say(f"Wrote {target}")
     if trace.dims == 3:
         ignores = "ThunderSTORM" if to == "thunderstorm" else "`picasso undrift --fromfile`"
@@ -123,6 +128,25 @@ def export(
 
 
 @app.command(sort_key=4)
+def describe(drift: Path, file: Path | None = None, /, *, reading: Reading | None = None) -> None:
+    """Print the report's paragraph for a methods section, with what to cite.
+
+    Args:
+        drift: A `NAME_drift.csv`.
+        file: The raw file that it was made from, to measure the resolution too.
+    """
+    from ..drift import Drift
+    from ..reading import read
+    from ..report import held_out_resolution, methods_paragraph
+
+    options = (reading or Reading()).keywords()
+    trace, resolution = Drift.load(drift, pixel_size=options["pixel_size"]), None
+    if file is not None:
+        resolution = held_out_resolution(read(file, raw=True, **options), trace)
+    display.say(methods_paragraph(trace, resolution))
+
+
+@app.command(sort_key=5)
 def demo(*, output_dir: Annotated[Path, Parameter(alias="-o")] = Path("undrift-demo")) -> None:
     """Simulate a movie, correct it, and show the error against the truth.
 
@@ -134,7 +158,7 @@ def demo(*, output_dir: Annotated[Path, Parameter(alias="-o")] = Path("undrift-d
     print(run_demo(output_dir))
 
 
-@app.command(sort_key=5)
+@app.command(sort_key=6)
 def methods() -> None:
     """List the methods and the settings that `--set` takes."""
     from .settings import describe_methods

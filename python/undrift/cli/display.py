@@ -85,7 +85,7 @@ def print_outcomes(outcomes: Sequence[Outcome], batch: Batch) -> None:
             for message in outcome.messages:
                 say(f"{_short(outcome.file)}: {message}")
     header = "verdict", "status", "localizations", "range/nm", "stderr/nm", "file"
-    rows = [header, *((o.verdict, o.status, *_figures(o), _short(o.file)) for o in outcomes)]
+    rows = [header, *((o.verdict, o.status, *_figures(o), _name_and_marks(o)) for o in outcomes)]
     say("")
     for row in rows:
         say("{:<10}  {:<7}  {:>13}  {:>8}  {:>9}  {}".format(*row))
@@ -111,6 +111,10 @@ def _figures(outcome: Outcome) -> tuple[str, str, str]:
         return "", "", ""
     stderr = "" if outcome.stderr_nm is None else f"{outcome.stderr_nm:g}"
     return f"{outcome.localizations:,}", f"{outcome.range_nm:.1f}", stderr
+
+
+def _name_and_marks(outcome: Outcome) -> str:
+    return _short(outcome.file) + (f" ({outcome.camera_marks})" if outcome.camera_marks else "")
 
 
 def _verdict(outcome: Outcome) -> str:

@@ -1,5 +1,6 @@
 """The groups of options that the commands share, and their way from text to values."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,7 +22,7 @@ class Output:
     Attributes:
         output_dir: Write here, making the folder if need be, and not beside each input.
         force: Write the corrected file even if the trace is unreliable.
-        overwrite: Replace outputs that exist and are not up to date.
+        overwrite: Replace what an earlier run made of the same input, if it is out of date.
         drop_near_jumps: Leave out the rows of this many frames on either side of each jump.
         summary: Save the table of verdicts here, as CSV.
         json: Print the outcomes as JSON, and nothing else, on standard output.
@@ -48,6 +49,8 @@ class Estimate:
         zero: Where the trace is zero: at the first or last frame, or in the mean.
         exclude: Estimate without the rectangle XMIN,YMIN,XMAX,YMAX in nm; may be repeated.
         exclude_beads: Estimate from the molecules alone.
+        where: Estimate from the rows that pass this SQL condition on the file's columns, as in
+            'sigma < 200 AND frame > 100'. All rows are corrected.
     """
 
     method: str = "auto"
@@ -57,6 +60,7 @@ class Estimate:
         default_factory=list
     )
     exclude_beads: bool = False
+    where: str | None = None
 
     def keywords(self) -> dict[str, Any]:
         from .settings import make_method
@@ -64,8 +68,9 @@ class Estimate:
         return {
             "method": make_method(self.method, _pairs(self.set, "--set")),
             "zero": self.zero,
-            "exclude": [_region(text) for text in self.exclude],
+            "exclude": [lengths(text, "--exclude", "XMIN,YMIN,XMAX,YMAX") for text in self.exclude],
             "exclude_beads": self.exclude_beads,
+            "where": self.where,
         }
 
 
@@ -74,9 +79,10 @@ class Estimate:
 class Reading:
     """
     Attributes:
-        pixel_size: The camera pixel in nm, for positions that are stored in pixels.
-        columns: A table's columns, as in frame=t,x=X0,y=Y0. The other roles are z, precision,
-            precision_z, channel and acquisition.
+        pixel_size: The camera pixel in nm, for positions that are stored in pixels. Of several
+            files, only those that state none get it.
+        columns: A table's columns, as in frame=t,x=X0,y=Y0, by name or by number from 1. The
+            other roles are z, precision, precision_z, channel and acquisition.
         unit: nm, um or px, for lengths whose unit the file does not give.
         z_unit: The same for z.
         join_runs: Where the frame counter restarts, take the runs as one movie, in file order.
@@ -122,9 +128,10 @@ def _pairs(items: list[str], option: str) -> dict[str, str]:
     return pairs
 
 
-def _region(text: str) -> list[float]:
-    try:
-        left, top, right, bottom = map(float, text.split(","))
-    except ValueError:
-        raise InputError(f"--exclude takes XMIN,YMIN,XMAX,YMAX in nm, not {text!r}") from None
-    return [left, top, right, bottom]
+def lengths(text: str, option: str, form: str) -> list[float]:
+    """As many numbers as `form` has names."""
+    with suppress(ValueError):
+        values = list(map(float, text.split(",")))
+        if len(values) == len(form.split(",")):
+            return values
+    raise InputError(f"{option} takes {form} in nm, not {text!r}")

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ..drift import Drift
+from ..formats.selection import Where
 from ..methods.base import Method, Progress
+from ..outputs.naming import Task, split_name
 from ..tables import as_read_options
-from .naming import Task
 from .recipe import Recipe
-from .run import Correction, run
+from .result import Correction
+from .run import run
 
 __all__ = ["Correction", "correct"]
 
@@ -27,8 +29,11 @@ def correct(
     zero: str = "first",
     exclude: Sequence[Sequence[float]] = (),
     exclude_beads: bool = False,
+    where: Where | None = None,
     drop_near_jumps: int = 0,
+    axes: str | None = None,
     report: str | bool = "png",
+    crop: Sequence[float] | None = None,
     force: bool = False,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -41,13 +46,15 @@ def correct(
     Args:
         path: the localization file, which is never changed.
         output_dir: made if missing; by default the outputs go beside the input.
-        method, threads, zero, exclude, exclude_beads, progress: as for `undrift.estimate`.
+        method, threads, zero, exclude, exclude_beads, where, progress: as for `undrift.estimate`.
         drift: a trace or its file, to apply in place of an estimate, as `undrift apply` does.
             Only the corrected file is written then.
         drop_near_jumps: leave out the rows of this many frames on either side of each jump.
+        axes: as for `Drift.apply`.
         report: "png", "pdf", "svg", or False for none.
+        crop: the square that the report enlarges: the x and y of its centre and its side, in nm.
         force: write the corrected file even if the verdict is "unreliable".
-        overwrite: replace outputs that exist and are not up to date.
+        overwrite: replace what an earlier run made of this input, if it is out of date.
         read_options: pixel_size, columns, unit and the others of `undrift.read`.
     """
     recipe = Recipe(
@@ -57,12 +64,15 @@ def correct(
         zero=zero,
         exclude=exclude,
         exclude_beads=exclude_beads,
+        where=where,
         drop_near_jumps=drop_near_jumps,
+        axes=axes,
         report=report,
+        crop=crop,
         force=force,
         overwrite=overwrite,
         read=as_read_options(read_options),
     )
     path = Path(path)
     directory = path.parent if output_dir is None else Path(output_dir)
-    return run(Task(path, directory, path.stem), recipe, progress)
+    return run(Task(path, directory, split_name(path)[0]), recipe, progress)

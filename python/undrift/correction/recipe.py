@@ -12,12 +12,14 @@ from typing import Any
 from ..applying import check_jump_margin
 from ..errors import InputError
 from ..formats import ReadOptions
+from ..formats.selection import Where, as_expression
+from ..matching import check_axes
 from ..methods import as_method, shared_settings
 from ..methods.base import Method
+from ..outputs.naming import REPORTS
 from ..tables import as_read_options
 from ..trace import Trace, plain
 from ..version import __version__
-from .naming import REPORTS
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,11 @@ class Recipe:
     zero: str = "first"
     exclude: Sequence[Sequence[float]] = ()
     exclude_beads: bool = False
+    where: Where | None = None
     drop_near_jumps: int = 0
+    axes: str | None = None
     report: str | bool = "png"
+    crop: Sequence[float] | None = None
     force: bool = False
     overwrite: bool = False
     read: ReadOptions = field(default_factory=ReadOptions)
@@ -40,7 +45,8 @@ class Recipe:
         if self.report not in (True, False, None, *REPORTS):
             raise InputError(f"report is {self.report!r}; choose from {', '.join(REPORTS)}, False")
         check_jump_margin(self.drop_near_jumps)
-        self.fingerprint()
+        check_axes(self.axes)
+        self.fingerprint(self.read.pixel_size)
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Recipe:
@@ -53,9 +59,26 @@ class Recipe:
     def report_format(self) -> str | None:
         return "png" if self.report is True else self.report or None
 
-    def fingerprint(self) -> str:
-        """The same for two recipes only if they give the same trace and the same table."""
+    def fingerprint(self, pixel_size: float | None) -> str:
+        """The same for two recipes only if they give the same trace and the same table.
+
+        `pixel_size` is the one with which the file was read. Options that version 0.1.0 lacked
+        count only where they are given, so that its runs can be resumed.
+        """
         method = as_method(self.method)
         shared = shared_settings(self.threads, self.zero, self.exclude, self.exclude_beads)
-        parts = __version__, type(method).__name__, method, shared, self.drop_near_jumps, self.read
+        if self.where is not None:
+            shared["where"] = _filter_text(self.where)
+        read = plain(self.read)
+        del read["stated_size_wins"]
+        read["pixel_size"] = read["pixel_size"] and pixel_size
+        parts = __version__, type(method).__name__, method, shared, self.drop_near_jumps, read
         return hashlib.sha256(json.dumps(plain(parts)).encode()).hexdigest()
+
+
+def _filter_text(where: Where) -> str:
+    expression = as_expression(where)
+    if expression is None:
+        raise InputError("where must be SQL text or a polars expression, to be applied to a file")
+    # An expression's printed form leaves out the middle of a long list.
+    return where if isinstance(where, str) else expression.meta.serialize(format="json")

@@ -4,195 +4,230 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from ..applying import corrected
 from ..drift import Drift
 from ..errors import InputError, os_errors
-from ..estimation import estimate
-from ..formats import open_source
+from ..estimation import estimate, restricted, with_filter
 from ..formats.source import Source, naming
+from ..localizations import Localizations, numbers
 from ..methods.base import Progress
+from ..outputs.naming import Task
+from ..outputs.ownership import Ownership
+from ..outputs.record import (
+    Record,
+    find_records,
+    hidden_holder,
+    publish_with_record,
+    trace_digest,
+    way_to_input,
+)
+from ..outputs.staging import digest, publish, recover, staging
+from ..reading import open_file, vendor_trace
 from ..trace import Trace
 from ..trace_files import drift_file
-from .naming import Task
 from .recipe import Recipe
-from .record import Record, trace_digest
-from .staging import digest, publish, recover, staging
+from .result import Correction
+from .table import write_table
 
-
-@dataclass(frozen=True)
-class Correction:
-    """What became of one file.
-
-    Attributes:
-        drifts: a trace for each acquisition in the file; `drift` is the one of a usual file.
-        corrected: the corrected file; None where the verdict withheld it.
-        outputs: every file that belongs to the result.
-        notes: sentences that the user should see.
-        skipped: whether an earlier run had done it all.
-    """
-
-    input: Path
-    rows: int
-    drifts: tuple[Drift, ...]
-    corrected: Path | None
-    outputs: tuple[Path, ...]
-    notes: tuple[str, ...]
-    skipped: bool
-
-    @property
-    def drift(self) -> Drift:
-        if len(self.drifts) > 1:
-            raise InputError(f"{self.input} holds {len(self.drifts)} acquisitions; use .drifts")
-        return self.drifts[0]
-
-    @property
-    def verdict(self) -> str:
-        """The verdict of the trace; of several, "unreliable" if any is."""
-        verdicts = {drift.verdict for drift in self.drifts}
-        return next(word for word in ("unreliable", "ok", "no-drift") if word in verdicts)
+_LATE_SHARE = 0.01  # Of the movie. A sparse table may miss its first few frames by chance.
+_LATE_FRAMES = 100
 
 
 def run(task: Task, recipe: Recipe, progress: Progress | None = None) -> Correction:
     if progress:
         progress("reading", 0)
-    source = open_source(task.path, recipe.read)
-    with os_errors(f"use the folder {task.directory}"):
+    source = open_file(task.path, recipe.read)
+    with os_errors(f"use the folder {task.directory}"), ThreadPoolExecutor(1) as hasher:
         recover(task)
-        job = _Run(task, recipe, source, progress)
-        if recipe.drift is not None:
-            return job.apply(recipe.drift)
-        with ThreadPoolExecutor(1) as hasher:
-            return job.correct(hasher.submit(digest, *job.inputs))
+        job = _Run(task, recipe, source, progress, hasher)
+        return job.correct() if recipe.drift is None else job.apply(recipe.drift)
 
 
 class _Run:
     def __init__(
-        self, task: Task, recipe: Recipe, source: Source, progress: Progress | None
+        self,
+        task: Task,
+        recipe: Recipe,
+        source: Source,
+        progress: Progress | None,
+        hasher: ThreadPoolExecutor,
     ) -> None:
         self.task, self.recipe, self.source, self.progress = task, recipe, source, progress
-        self.inputs = [source.path, *source.side_files]
-        self.tables = [*source.side_outputs(task.corrected), task.corrected]
+        self.tables = [task.corrected, *source.side_outputs(task.corrected)]
         self.traces = task.traces([acquisition.label for acquisition in source.acquisitions])
         kind = recipe.report_format
         self.reports = [trace.with_suffix(f".{kind}") for trace in self.traces] if kind else []
+        inputs = [source.path, *source.side_files]
+        # The input's digest is worked out beside the estimate, unless a record needs it first.
+        self.content = hasher.submit(digest, *inputs)
+        records = find_records(task.directory, task.name)
+        self.earlier = Ownership(task, inputs, self.content.result() if records else "", records)
 
     def apply(self, trace: Trace | str | os.PathLike[str]) -> Correction:
         if not isinstance(trace, Trace):
             trace = Drift.load(trace, pixel_size=self.source.pixel_size)
-        drift = Drift._of(trace)
+        drifts = [Drift._of(trace)]
         if len(self.source.acquisitions) > 1:
             raise InputError(
                 f"{self.task.path.name} holds {len(self.source.acquisitions)} acquisitions, which "
                 "cannot share one trace; `undrift correct` gives each its own"
             )
-        replaced = self._replaceable(self.tables, "exists")
-        if not self._trusts([drift]):
-            return self._result([drift], [], [])
+        holder = hidden_holder(self.task.corrected)
+        old = self.earlier.replaceable(self.tables, self.recipe.overwrite, "exists")
+        if not self._trusts(drifts):
+            return self._result(drifts, [], [])
         with staging(self.task) as stage:
-            notes = [*self._mismatches(drift), *self._write_table(stage, [drift])]
-            publish(stage, {path.name: digest(stage / path.name) for path in self.tables}, replaced)
-        return self._result([drift], self.tables, notes)
+            notes = [*self.source.notes, *self._write_table(stage, drifts)]
+            files = {path.name: digest(stage / path.name) for path in self.tables}
+            publish_with_record(stage, self._record(files, notes, drifts), holder, old)
+        return self._result(drifts, self.tables, notes)
 
-    def correct(self, content: Future[str]) -> Correction:
-        """`content` is the digest of the input, which is worked out beside the estimate."""
-        record = Record.find(self.traces[0]) or Record("", "", {}, [])
-        intact = record.intact(self.task.directory)
-        fault = self._why_stale(record, content)
-        kept = [] if fault else intact
-        if set(self.traces) <= set(kept):
-            drifts = [Drift.load(trace) for trace in self.traces]
-            if {*self.reports, *(self.tables if self._trusts(drifts) else ())} <= set(kept):
-                return self._result(drifts, kept, record.notes, skipped=True)
+    def correct(self) -> Correction:
+        record = self.earlier.records.get(self.traces[0])
+        fault = self._why_stale(record)
+        kept = [] if fault else self.earlier.intact[self.traces[0]]
+        redrawn = []
+        if record and record.crop != self._crop():
+            redrawn = [path for path in self.reports if path in kept]
+            kept = [path for path in kept if path not in redrawn]
+        saved = list(map(Drift.load, self.traces)) if set(self.traces) <= set(kept) else None
+        if record and saved:
+            if {*self.reports, *(self.tables if self._trusts(saved) else ())} <= set(kept):
+                return self._result(saved, kept, record.notes, skipped=True)
+        else:
+            kept = []
 
         # A stale run's other outputs go too, since they would belie the new trace.
-        paths = dict.fromkeys([*self.tables, *self.reports, *intact, *self.traces])
-        in_the_way = [path for path in paths if path not in kept]
-        old = self._replaceable(in_the_way, fault or "is not as undrift left it")
+        stale = [path for paths in self.earlier.intact.values() for path in paths]
+        stale = [path for path in stale if path not in self.earlier.records]
+        paths = [*self.tables, *self.reports, *stale, *self.traces[:0:-1], self.traces[0]]
+        in_the_way = [path for path in paths if path not in (*kept, *redrawn)]
+        old = self.earlier.replaceable(
+            in_the_way, self.recipe.overwrite, fault or "is not from the last run"
+        )
+        old = [*redrawn, *old, *(at for at in self.earlier.records if at not in (*kept, *old))]
         with staging(self.task) as stage:
-            drifts = self._estimate()
-            notes = list(record.notes) if self.task.corrected in kept else []
+            tables = self._informing_rows()
+            drifts = self._drifts(tables, saved, kept)
+            notes = [*self.source.notes, *self._late_start(tables)]
             if self._trusts(drifts) and not set(self.tables) <= set(kept):
-                notes = self._write_table(stage, drifts)
-            self._write_reports(stage, drifts, kept)
+                notes += self._write_table(stage, drifts)
+            elif record and kept:
+                notes = list(record.notes)
+            self._write_reports(stage, tables, drifts, kept)
             files = {
                 path.name: digest(stage / path.name)
                 for path in (*self.tables, *self.reports)
                 if path not in kept and (stage / path.name).exists()
             }
-            outputs = {path.name: record.outputs[path.name] for path in kept} | files
-            record = Record(content.result(), self.recipe.fingerprint(), outputs, notes)
-            files |= self._write_traces(stage, drifts, record)
-            removed = [path for path in old if path.name in files or path in intact]
-            publish(stage, files, removed, updated=kept)
-        if self.task.corrected in set(old) - set(removed):
-            notes = [*notes, f"{self.task.corrected.name} is not from this run, and was left."]
+            outputs = {path.name: record.outputs[path.name] for path in kept if record} | files
+            files |= self._write_traces(stage, drifts, self._record(outputs, notes, drifts))
+            publish(stage, files, old, updated=kept)
         return self._result(drifts, [self.task.directory / name for name in outputs | files], notes)
 
-    def _why_stale(self, record: Record, content: Future[str]) -> str | None:
-        if not record.outputs:
+    def _why_stale(self, record: Record | None) -> str | None:
+        if record is None:
             return "exists"
-        if record.input != content.result():
+        if record.input != self.content.result():
             return "was made from other data than the input now holds"
-        if record.recipe != self.recipe.fingerprint():
+        if record.recipe != self.recipe.fingerprint(self.source.pixel_size):
             return "was made with other options or another version of undrift"
         return None
 
-    def _replaceable(self, paths: list[Path], fault: str) -> list[Path]:
-        """Those of `paths` that exist, provided that they may be replaced."""
-        inputs = {path.resolve() for path in self.inputs}
-        for path in paths:
-            if path.name.casefold() in self.task.reserved or path.resolve() in inputs:
-                raise InputError(f"{path} belongs to another input of this run; use -o DIR")
-            if path.is_dir():
-                raise InputError(f"cannot write {path}: it is a folder")
-        existing = [path for path in paths if os.path.lexists(path)]
-        if existing and not self.recipe.overwrite:
-            raise InputError(
-                f"{existing[-1]} {fault}; to replace it, give --overwrite (overwrite=True)"
-            )
-        return existing
+    def _record(
+        self, outputs: dict[str, str], notes: Sequence[str], drifts: Sequence[Drift]
+    ) -> Record:
+        return Record(
+            self.content.result(),
+            self.recipe.fingerprint(self.source.pixel_size),
+            outputs,
+            notes,
+            way_to_input(self.task),
+            self.source.locs.origin.corrected_by(drifts[0].digest).corrections,
+            self._crop(),
+        )
+
+    def _crop(self) -> list[float] | None:
+        return None if self.recipe.crop is None else numbers(self.recipe.crop, "crop").tolist()
 
     def _trusts(self, drifts: Sequence[Drift]) -> bool:
         return self.recipe.force or all(drift.verdict != "unreliable" for drift in drifts)
 
-    def _estimate(self) -> list[Drift]:
+    def _informing_rows(self) -> list[Localizations]:
+        """Each acquisition's rows, flagged by the filter."""
+        acquisitions = self.source.acquisitions
+        if self.recipe.where is None:
+            return [one.locs for one in acquisitions]
+        selected = self.source.select(self.recipe.where)
+        return [restricted(one.locs, selected[one.rows]) for one in acquisitions]
+
+    def _drifts(
+        self, tables: Sequence[Localizations], saved: list[Drift] | None, kept: Sequence[Path]
+    ) -> list[Drift]:
+        """An output that is added to an earlier run's must come from that run's traces."""
+        if saved and set(self.reports) <= set(kept):
+            return saved
+        drifts = list(map(self._estimate, tables))  # for the details, which a report may draw
+        if saved and [drift.digest for drift in saved] != [drift.digest for drift in drifts]:
+            return saved
+        return drifts
+
+    def _estimate(self, locs: Localizations) -> Drift:
         recipe = self.recipe
         with naming(self.task.path):
-            return [
-                estimate(
-                    acquisition.locs,
-                    recipe.method,
-                    threads=recipe.threads,
-                    zero=recipe.zero,
-                    exclude=recipe.exclude,
-                    exclude_beads=recipe.exclude_beads,
-                    progress=self.progress,
-                )
-                for acquisition in self.source.acquisitions
-            ]
+            drift = estimate(
+                locs,
+                recipe.method,
+                threads=recipe.threads,
+                zero=recipe.zero,
+                exclude=recipe.exclude,
+                exclude_beads=recipe.exclude_beads,
+                progress=self.progress,
+            )
+        return drift if recipe.where is None else with_filter(drift, recipe.where)
 
-    def _write_reports(self, stage: Path, drifts: list[Drift], kept: list[Path]) -> None:
-        for path, one, drift in zip(self.reports, self.source.acquisitions, drifts, strict=False):
+    def _late_start(self, tables: Sequence[Localizations]) -> list[str]:
+        """Files of one movie are only in register if their traces are zero at the same time."""
+        for locs in tables if self.recipe.zero == "first" else ():
+            first = int((locs.frame if locs.usable is None else locs.frame[locs.usable]).min())
+            missed = first - (1 if locs.frame_base is None else locs.frame_base)
+            if missed > min(_LATE_FRAMES, max(1, _LATE_SHARE * int(locs.frame.max()))):
+                return [
+                    f"The trace starts late, at frame {first:,}. The drift before that is unknown, "
+                    "so this file is not in register with one that starts earlier."
+                ]
+        return []
+
+    def _write_reports(
+        self,
+        stage: Path,
+        tables: Sequence[Localizations],
+        drifts: Sequence[Drift],
+        kept: Sequence[Path],
+    ) -> None:
+        each = zip(self.reports, self.source.acquisitions, tables, drifts, strict=False)
+        for path, one, locs, drift in each:
             if path not in kept:
                 if self.progress:
                     self.progress("drawing the report", 0)
                 from ..report import write_report
 
                 title = self.task.path.name + (f", acquisition {one.label}" if one.label else "")
-                write_report(stage / path.name, one.locs, drift, title=title)
+                crop, vendor = self.recipe.crop, vendor_trace(self.source, one)
+                with naming(self.task.path):
+                    write_report(
+                        stage / path.name, locs, drift, title=title, crop=crop, vendor=vendor
+                    )
 
     def _write_traces(self, stage: Path, drifts: list[Drift], record: Record) -> dict[str, str]:
         """Their names and digests. The first, in which a run looks for the record, comes last."""
         names = [path.name for path in self.traces]
         texts = dict(zip(names, map(drift_file.compose, drifts), strict=True))
         outputs = {**record.outputs, **{name: trace_digest(texts[name]) for name in names}}
-        run = asdict(replace(record, outputs=dict(sorted(outputs.items()))))
+        run = replace(record, outputs=outputs).as_json()
         for name, text in texts.items():
             (stage / name).write_text(drift_file.with_run(text, run), encoding="utf-8", newline="")
         return {name: digest(stage / name) for name in reversed(names)}
@@ -200,33 +235,7 @@ class _Run:
     def _write_table(self, stage: Path, drifts: Sequence[Drift]) -> list[str]:
         if self.progress:
             self.progress("writing", 0)
-        source, margin = self.source, self.recipe.drop_near_jumps
-        with naming(self.task.path):
-            if len(drifts) == 1:
-                position, keep = corrected(drifts[0], source.locs, margin)
-            else:
-                position = np.empty(source.locs.position.shape)
-                keep = np.ones(len(position), bool)
-                for one, drift in zip(source.acquisitions, drifts, strict=True):
-                    position[one.rows], own = corrected(drift, one.locs, margin)
-                    keep[one.rows] = True if own is None else own
-        dropped = 0 if keep is None else np.count_nonzero(~keep)
-        notes = source.write(stage / self.task.corrected.name, position, keep if dropped else None)
-        if dropped:
-            notes.append(f"{dropped:,} rows within {margin:,} frames of a jump were left out.")
-        return notes
-
-    def _mismatches(self, drift: Drift) -> list[str]:
-        locs, notes = self.source.locs, []
-        if drift.dims < locs.position.shape[1]:
-            notes.append("The trace has no z, so z is unchanged.")
-        if (drift.frame_base is None) != (locs.frame_base is None):
-            side = "trace" if drift.frame_base is None else "file"
-            notes.append(
-                f"The {side} does not say whether it counts frames from 0 or from 1, so frames "
-                "were matched by number."
-            )
-        return notes
+        return write_table(stage / self.task.corrected.name, self.source, drifts, self.recipe)
 
     def _result(
         self,

@@ -31,6 +31,7 @@ DIALECT = Dialect(
         "precision_y": ["y_sig"],
         "precision_z": ["z_sig"],
     },
+    transposed=True,
     z_unit="nm",
     frame_base=0,
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,6 +17,8 @@ import polars as pl
 
 from .. import _core
 from ..errors import InputError
+from ..forks import check_polars_runs
+from . import compression
 from .heading import Heading
 from .layout import Layout
 from .lines import Lines, as_labels, outline
@@ -50,6 +53,7 @@ class Delimited(Table):
         self._spans: list[_Span] = []
 
     def blocks(self, numbers: Collection[int], labels: Collection[int]) -> Iterator[Block]:
+        check_polars_runs()
         decimal, spans, row = self._decimal, [], 0
 
         def parse(data: bytes, line: int) -> tuple[int, int, Block, Mask | None]:
@@ -85,7 +89,10 @@ class Delimited(Table):
                 notes.add(self._layout.replacement_note)
             return text
 
-        with self.path.open("rb") as file, target.open("wb") as output:
+        with (
+            compression.reading(self.path) as file,
+            compression.writing(target, self.path) as output,
+        ):
             output.write(file.read(self._heading.end))
             pieces = ((file.read(span.size), span) for span in self._spans)
             output.writelines(self._in_parallel(rewrite, pieces))
@@ -103,16 +110,17 @@ class Delimited(Table):
         """Blocks of whole lines, each with the number of its first."""
         newline = self._heading.newline.encode()
         start, line, end = self._heading.end, self._heading.line + 1, self._end
-        with self.path.open("rb") as file:
-            want = size or BLOCK_BYTES
+        with compression.reading(self.path) as file:
+            file.seek(start)
+            want, held = size or BLOCK_BYTES, b""
             while start < end:
-                file.seek(start)
-                data = file.read(min(want, end - start))
-                if len(data) == want < end - start:
-                    data = data[: _last_line_end(data, newline)]
-                if data:
+                held += file.read(min(want, end - start) - len(held))
+                whole = len(held) < want or start + len(held) == end
+                cut = len(held) if whole else _last_line_end(held, newline)
+                if cut:
+                    data, held = held[:cut], held[cut:]
                     yield data, line
-                    start, line = start + len(data), line + count(data, self._heading.newline)
+                    start, line = start + cut, line + count(data, self._heading.newline)
                 elif want <= _LONGEST_LINE:
                     want *= 2
                 else:
@@ -121,14 +129,19 @@ class Delimited(Table):
     @cached_property
     def _end(self) -> int:
         """Where the rows end."""
-        size = self.path.stat().st_size
-        if not self._layout.dialect.footer:
-            return size
-        with self.path.open("rb") as file:
-            start = file.seek(max(self._heading.end, size - _LONGEST_FOOTER))
-            rows, footer, _ = file.read().partition(self._layout.dialect.footer)
-        if footer:
-            rows = rows[: rows.rfind(self._heading.newline.encode()) + 1]
+        mark, heading = self._layout.dialect.footer, self._heading
+        with compression.reading(self.path) as file:
+            size = file.seek(0, os.SEEK_END)
+            if not mark:
+                return size
+            start = file.seek(max(heading.end, size - _LONGEST_FOOTER))
+            rows = file.read()
+        newline, width = heading.newline.encode(), len(heading.header.columns)
+        above, found, footer = rows.rpartition(mark)
+        # In joined files, rows may follow the last footer.
+        cells = (line.count(heading.separator.encode()) + 1 for line in footer.split(newline))
+        if found and max(cells) < width:
+            rows = above[: above.rfind(newline) + 1]
         return start + len(rows.rstrip(b"\0\r\n"))  # Zeiss puts a NUL byte before its footer.
 
     @cached_property

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from . import decode, picasso, rapidstorm, smap
+from . import compression, decode, picasso, rapidstorm, smap
 from .dialects import dialect_of, nearest_dialect
-from .heading import Heading, headings
+from .heading import Heading, first_rows, heading_above, headings
 from .layout import Dialect, Header, Layout
 from .options import ReadOptions
 from .source import naming
@@ -17,6 +20,9 @@ from .table import NotLocalizations, Table
 
 _HEAD_BYTES = 1 << 16
 _TEXT_BYTES = 64
+_MANY_ROWS = 20
+_WHOLE = re.compile(r"\d+([.,]0*)?")
+_ARCHIVES = (b"PK\x03\x04", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 
 
@@ -35,10 +41,14 @@ def find_table(path: Path, options: ReadOptions) -> tuple[Table, Layout]:
     if not path.is_file():
         what = "is a folder" if path.is_dir() else "is not a regular file"
         raise NotLocalizations(f"{path} {what if path.exists() else 'does not exist'}")
-    with path.open("rb") as file:
+    with compression.reading(path) as file:
         head = file.read(_HEAD_BYTES)
     if not head:
         raise NotLocalizations("the file is empty")
+    if compression.is_compressed(path):
+        if head.startswith((_HDF5, b"PAR1", b"MATLAB")):
+            raise InputError("only text tables are read through gzip; unpack this file first")
+        return _find_in_text(path, head, options)
     # MATLAB puts a block of its own before the HDF5 signature.
     if head.startswith(_HDF5) or head.startswith(_HDF5, 512):
         return _find_in_hdf5(path, options)
@@ -51,7 +61,9 @@ def find_table(path: Path, options: ReadOptions) -> tuple[Table, Layout]:
     if head.startswith(b"PAR1"):
         from .parquet import Parquet
 
-        table = Parquet(path, lambda header: _bind(dialect_of(header, options), header, options))
+        table = Parquet(path)
+        header = Header(table.titles)
+        table.layout = _bind(dialect_of(header, options), header, options, table.is_numeric)
         return table, table.layout
     return _find_in_text(path, head, options)
 
@@ -68,50 +80,97 @@ def _find_in_hdf5(path: Path, options: ReadOptions) -> tuple[Table, Layout]:
 
 
 def _find_in_text(path: Path, head: bytes, options: ReadOptions) -> tuple[Table, Layout]:
-    heading, dialect = _find_heading(head, options)
+    if head.startswith(_ARCHIVES):
+        raise NotLocalizations(
+            "the file is an archive or a workbook; unpack it, or save the table as CSV"
+        )
+    if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        raise _utf16_error(path, head.decode("utf-16", "replace").encode(), options)
+    heading, dialect, numeric = _find_heading(head, options)
     if dialect is decode.DIALECT:
         dialect = decode.text_dialect(head[: heading.end])
-    layout = _bind(dialect, heading.header, options)
+    if dialect is None and not heading.text:
+        raise (InputError if numeric else NotLocalizations)(
+            f"the table has no header; give the numbers of its {len(heading.header.columns)} "
+            "columns, from 1, with --columns (columns= in Python), as in frame=1,x=2,y=3"
+        )
+    layout = _bind(dialect, heading.header, options, numeric)
     if heading.end == len(head) == _HEAD_BYTES:
         raise InputError(f"the header does not end within the first {_HEAD_BYTES:,} bytes")
     from .delimited import Delimited
 
-    return Delimited(path, heading, layout), layout
+    return Delimited(path, replace(heading, remarks=layout.dialect.remarks), layout), layout
 
 
-def _find_heading(head: bytes, options: ReadOptions) -> tuple[Heading, Dialect | None]:
-    """The first line that names the frame, x and y, or else the likeliest header."""
+def _utf16_error(path: Path, head: bytes, options: ReadOptions) -> InputError:
+    """`head` is the start of the file, as UTF-8."""
+    message = "the file is in UTF-16; save it as UTF-8"
+    try:
+        _find_in_text(path, head, options)
+    except NotLocalizations:
+        return NotLocalizations(message)
+    except InputError:
+        pass
+    return InputError(message)
+
+
+def _find_heading(head: bytes, options: ReadOptions) -> tuple[Heading, Dialect | None, bool]:
+    """The first line that names the frame, x and y, or else the likeliest header.
+
+    The flag tells whether the rows below an unknown header could be localizations.
+    """
+    named = {role: name for role, name in (options.columns or {}).items() if not _is_number(name)}
+    numbered = len(named) < len(options.columns or {})
     candidates = []
     for heading in headings(head):
         if described := rapidstorm.read_heading(heading):
-            return described, rapidstorm.DIALECT
+            return described, rapidstorm.DIALECT, True
         if heading.header.find("drift_x_nm"):
             raise NotLocalizations("this is a drift trace, not a table of localizations")
-        if dialect := dialect_of(heading.header, options):
-            return heading, dialect
+        # Any line has a first and a second column, so numbers do not show which is the header.
+        if dialect := dialect_of(heading.header, replace(options, columns=named)):
+            return heading, dialect, True
         candidates.append(heading)
     if b"\0" in head[:_TEXT_BYTES] or not candidates:
         raise NotLocalizations(
             "the file is in no known format; "
             "if it is a text table, save it as UTF-8 (not UTF-16) with a header line"
         )
+    if rows := first_rows(candidates):
+        heading = heading_above(rows[0], candidates)
+        dialect = dialect_of(heading.header, options) if numbered else None
+        return heading, dialect, len(rows) >= _MANY_ROWS and _has_counter(rows)
 
     def likeness(heading: Heading) -> tuple[int, bool, int]:
         missing = nearest_dialect(heading.header, options).missing(heading.header, options)
         return -len(missing), heading.separator != " ", len(heading.header.columns)
 
-    return max(candidates, key=likeness), None
+    return max(candidates, key=likeness), None, False
 
 
-def _bind(dialect: Dialect | None, header: Header, options: ReadOptions) -> Layout:
+def _is_number(name: str | int) -> bool:
+    return str(name).strip().isdecimal()
+
+
+def _has_counter(rows: Sequence[Heading]) -> bool:
+    """Whether a column holds whole numbers, as frames do and no column of Picasso's trace does."""
+    cells = ([column.title for column in row.header.columns] for row in rows[:_MANY_ROWS])
+    return any(
+        any(cell.strip("0.") for cell in column) and all(map(_WHOLE.fullmatch, column))
+        for column in zip(*cells, strict=False)
+    )
+
+
+def _bind(dialect: Dialect | None, header: Header, options: ReadOptions, numeric: bool) -> Layout:
+    """A table is faulty rather than foreign if it is `numeric`, or lacks just one column."""
     if dialect:
         return dialect.bind(header, options)
     missing = nearest_dialect(header, options).missing(header, options)
     named = options.columns or {}
     wanted = " or ".join(repr(named[role]) if role in named else role for role in missing)
-    faulty = InputError if len(missing) == 1 else NotLocalizations
+    faulty = InputError if numeric or len(missing) == 1 else NotLocalizations
     raise faulty(
         (f"there is no {wanted} column" if missing else "the program that wrote it is not known")
-        + f"; the columns are {header}. Name them with --columns (columns= in Python), "
-        "as in frame=t,x=X0,y=Y0"
+        + f"; the columns are {header}. Give their names, or their numbers from 1, with --columns "
+        "(columns= in Python), as in frame=t,x=X0,y=Y0"
     )

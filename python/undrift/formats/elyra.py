@@ -14,5 +14,6 @@ DIALECT = Dialect(
         "channel": ["Channel"],
     },
     footer=b"VoxelSizeX",
+    remarks=r"^\x00*$|^\x00*[A-Za-z][\w ]* :",
     frame_base=1,
 )

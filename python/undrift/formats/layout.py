@@ -49,10 +49,14 @@ class Header:
         found = (self._by_key.get(Column.parse(0, name).key) for name in names)
         return next(filter(None, found), [])
 
-    def named(self, name: str) -> list[Column]:
-        """The columns that a user means by `name`."""
+    def titled(self, name: str) -> list[Column]:
+        """The columns whose title a user means by `name`."""
         found = self.find(name)
         return [column for column in found if column.title == name.strip()] or found
+
+    def named(self, name: str) -> list[Column]:
+        """The same, but a number that is no title counts the columns from 1."""
+        return self.titled(name) or [c for c in self.columns if str(c.place + 1) == name.strip()]
 
     def __str__(self) -> str:
         titles = [repr(column.title[:40]) for column in self.columns[:30]]
@@ -72,6 +76,7 @@ class Layout:
     """A dialect's roles, found in one table."""
 
     dialect: Dialect
+    header: Header
     columns: Mapping[str, Column]
     outputs: tuple[Output, ...]
     pixel_size: tuple[float, float] | None
@@ -79,6 +84,17 @@ class Layout:
     @property
     def position(self) -> list[Column]:
         return [self.columns[axis] for axis in AXES if axis in self.columns]
+
+    @property
+    def shown(self) -> list[Column]:
+        """Per axis, the column that holds the corrected position."""
+        targets = {output.axis: output.target for output in reversed(self.outputs)}
+        return [targets[axis] for axis in sorted(targets)]
+
+    @property
+    def holds_both(self) -> bool:
+        """Whether the corrected positions have columns of their own, beside the raw ones."""
+        return any(output.source.place != output.target.place for output in self.outputs)
 
     def scale(self, column: Column, axis: int) -> float | None:
         """The nm in one unit of a column of lengths, where known."""
@@ -114,13 +130,16 @@ class Dialect:
 
     Attributes:
         roles: the names that each role goes by, best first. Beside the users' roles there are
-            "precision_y", and "group" for labels by which rows may be sorted.
+            "precision_y", "group" for labels by which rows may be sorted, and "valid" for the
+            program's flag on the rows that it trusts.
         marks: further names that a header must have to be this program's.
         bracket: the bracket in which the title of x must state its unit.
         unit, z_unit: the units of columns whose titles state none.
-        variance: the precision columns hold variances.
+        transposed: x runs down the camera's image, and not across it.
         corrected: per axis, the names of (raw, corrected) columns, where a file holds both.
         footer: a word in the first line of what follows the rows in a text file.
+        remarks: a pattern for the lines of that footer, which joined files have between rows.
+        corrections: the drift corrections that the file's metadata lists, as in `Origin`.
     """
 
     name: str
@@ -129,9 +148,11 @@ class Dialect:
     bracket: str | None = None
     unit: str | None = None
     z_unit: str | None = None
-    variance: bool = False
+    transposed: bool = False
     corrected: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
     footer: bytes | None = None
+    remarks: str | None = None
+    corrections: tuple[str, ...] = ()
     frame_base: int | None = None
     frame_count: int | None = None
     pixel_size: tuple[float, float] | None = None
@@ -158,7 +179,8 @@ class Dialect:
                 wanted = repr(named[role]) if role in named else f"for {role}"
                 raise InputError(
                     f"there is no column {wanted} among {header}; "
-                    f"name the right one with --columns {role}=NAME (columns= in Python)"
+                    f"give its name, or its number from 1, with --columns {role}=NAME "
+                    "(columns= in Python)"
                 )
         found = {
             role: self._with_units(role, same, options) for role, same in found.items() if same
@@ -174,8 +196,11 @@ class Dialect:
             if role in found
             for output in self._outputs(axis, found[role], header)
         ]
-        size = options.pixel_size
-        return Layout(self, columns, tuple(outputs), (size, size) if size else self.pixel_size)
+        given = (options.pixel_size, options.pixel_size) if options.pixel_size else None
+        size = (
+            (self.pixel_size or given) if options.stated_size_wins else (given or self.pixel_size)
+        )
+        return Layout(self, header, columns, tuple(outputs), size)
 
     def _candidates(self, role: str, header: Header, options: ReadOptions) -> list[Column]:
         if options.columns and role in options.columns:

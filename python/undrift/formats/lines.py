@@ -11,11 +11,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .heading import Heading
+from .heading import FEWEST_NUMBERS, Heading
 from .table import Mask
 
 _QUOTED_SEPARATOR, _QUOTED_NEWLINE, _EXTRA_SPACE = "\u0100", "\u0101", "\u0102"
 _PADDING = f' \t\r\n"{_EXTRA_SPACE}'
+_BYTE_ORDER_MARK = "\xef\xbb\xbf"
+_NUMBER = r'^[\s"]*[-+.,]?\d'
 _NO_VALUE = ["", "na", "n/a", "#n/a", "null", "none"]
 _LONGEST_LABEL = 64  # Enough to tell channels apart, and it bounds the size of their array.
 
@@ -46,10 +48,21 @@ class Lines:
         long = filled.str.count_matches(separator, literal=True) >= width
         misfit = (cells < width) | long
         header = _hide_separators(self._heading.text, self._heading).strip(_PADDING + separator)
-        comment = misfit & filled.str.strip_chars_start(_PADDING).str.starts_with("#")
-        other = (filled == "") | comment | filled.str.ends_with(header)
+        bare = filled.str.strip_chars_start(_PADDING + _BYTE_ORDER_MARK + separator)
+        other = (filled == "") | (bare == header)
+        hashed = filled.str.strip_chars_start(_PADDING + _BYTE_ORDER_MARK).str.starts_with("#")
+        if hashed.any():  # A row may start with a user's text, but it holds a frame, x and y.
+            words = filled.str.split(separator).list.eval(pl.element().str.contains(_NUMBER))
+            other |= hashed & (misfit | (words.list.sum() < FEWEST_NUMBERS))
+        if self._heading.remarks:
+            other |= misfit & bare.str.contains(self._heading.remarks)
         if len(wrong := (misfit & ~other).arg_true()):
             at = wrong[0]
+            if header and filled[at].endswith(header):
+                raise InputError(
+                    f"in line {self._line_number(at)} a header follows a row, as where files are "
+                    "joined and one lacks its last line end; put a line break between the two"
+                )
             cut_off = at == len(lines) - 1 and not long[at]
             raise InputError(
                 f"line {self._line_number(at)} does not have the header's {width} cells but "

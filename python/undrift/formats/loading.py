@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..localizations import Localizations
+from ..origin import Origin
 from .layout import Column, Layout
 from .options import ReadOptions
-from .runs import find_runs, join
+from .runs import channels_restart, find_runs, join
 from .table import Block, Table
 
-_LABELS = ("channel", "group", "acquisition")
+_LABELS = ("channel", "group", "acquisition", "valid")
+_INVALID = ("0", "0.0", "false", "False", "FALSE")
 _MOST_ACQUISITIONS = 1000
 _FEWEST_SUMMED = 10
 
@@ -35,16 +37,24 @@ class Acquisition:
     locs: Localizations
 
 
-def load(
-    table: Table, layout: Layout, position: Sequence[Column], options: ReadOptions
-) -> tuple[Localizations, tuple[Acquisition, ...]]:
-    """Every row of `table`, at the positions in the columns `position`."""
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """Every row of a table, its movies, and sentences on how it was read."""
+
+    locs: Localizations
+    acquisitions: tuple[Acquisition, ...]
+    notes: tuple[str, ...]
+
+
+def load(table: Table, layout: Layout, options: ReadOptions) -> Loaded:
+    """Where a table holds both raw and corrected positions, these are the raw ones."""
+    position = layout.position
     scales = [layout.scale(column, axis) for axis, column in enumerate(position)]
     for axis in range(2):
         if scales[axis] is None:
             raise layout.missing_scale(position[axis], axis)
     errors = _precision_columns(layout, len(position))
-    lengths = [(column.place, scale or 1.0) for column, scale in zip(position, scales, strict=True)]
+    lengths = [(column, scale or 1.0) for column, scale in zip(position, scales, strict=True)]
     labelled = {role: layout.columns[role].place for role in _LABELS if role in layout.columns}
     frame, values, labels = _gather(
         table, layout.columns["frame"].place, lengths + errors, labelled
@@ -53,36 +63,61 @@ def load(
     dims = 3 if len(position) == 3 and _any_nonzero(values[2]) else 2
     if dims == 3 and scales[2] is None:
         raise layout.missing_scale(position[2], 2)
-    precision = _precision(values[len(position) :][:dims], layout.dialect.variance)
+    precision = _precision(values[len(position) :][:dims], [column for column, _ in errors])
     frame = _whole(frame, table)
     _refuse_totals(frame, values[0], table)
     base, count = _movie(frame, layout)
+    parts = _split(labels.get("acquisition"))
+    dialect = layout.dialect
+    locs = Localizations(
+        frame,
+        values[:dims].T,
+        precision,
+        labels.get("channel"),
+        frame_base=base,
+        frame_count=count if len(parts) == 1 else None,
+        usable=_valid(labels.get("valid")),
+        origin=Origin(dialect.name, dialect.transposed, dialect.corrections),
+    )
 
-    parts = _split(labels.pop("acquisition", None))
-    joined = False
-    for rows in () if options.keep_runs else parts.values():
-        own = frame[rows]
-        run = find_runs(own, [x[rows] for x in labels.values()], any_number=options.join_runs)
-        if run is None:
-            continue
-        if not options.join_runs:
-            raise _restart_error(table, int(np.arange(len(frame))[rows][(run > 0).argmax()]), run)
-        frame, joined = frame.astype(np.int64, copy=False), True
-        frame[rows] = join(own, run, base)
-    if joined or len(parts) > 1:
-        count = None
+    acquisitions, notes = [], []
+    for label, rows in parts.items():
+        own = locs._take(rows)
+        if not options.keep_runs:
+            group = labels["group"][rows] if "group" in labels else None
+            run = find_runs(own, group, join=options.join_runs)
+            if run is not None and not options.join_runs:
+                row = int(np.arange(len(frame))[rows][(run > 0).argmax()])
+                raise _restart_error(table, row, run)
+            if run is not None:
+                own = join(own, run)
+            elif options.join_runs:
+                notes.append("The frame counter does not restart, so there were no runs to join.")
+            elif channels_restart(own):
+                notes.append(
+                    "The channels were taken to be recorded at the same time. If they were "
+                    "recorded in turn, each counting its frames anew, give --join-runs."
+                )
+        acquisitions.append(Acquisition(label, rows, own))
+    whole = acquisitions[0].locs if len(parts) == 1 else locs
+    return Loaded(whole, tuple(acquisitions), tuple(dict.fromkeys(notes)))
 
-    def take(rows: slice | NDArray[np.intp]) -> Localizations:
-        optional = (None if x is None else x[rows] for x in (precision, labels.get("channel")))
-        return Localizations(
-            frame[rows], values[:dims].T[rows], *optional, frame_base=base, frame_count=count
-        )
 
-    return take(slice(None)), tuple(Acquisition(*part, take(part[1])) for part in parts.items())
+def _valid(flags: NDArray[Any] | None) -> NDArray[np.bool_] | None:
+    """A flag that no row has was never set."""
+    if flags is None:
+        return None
+    words = flags.dtype.kind in "OSU"
+    valid = ~np.isin(flags.astype(str), _INVALID) if words else flags != 0
+    return valid if valid.any() and not valid.all() else None
 
 
-def _precision_columns(layout: Layout, dims: int) -> list[tuple[int, float]]:
-    """Places and scales for x, y and z, or fewer. Precision in an unknown unit is measured anew."""
+def _is_variance(column: Column) -> bool:
+    return column.key.startswith("variance")
+
+
+def _precision_columns(layout: Layout, dims: int) -> list[tuple[Column, float]]:
+    """With their scales, for x, y and z or fewer. One in an unknown unit is measured anew."""
     lateral = layout.columns.get("precision")
     columns = [lateral, layout.columns.get("precision_y", lateral)]
     if dims == 3 and "precision_z" in layout.columns:
@@ -91,18 +126,21 @@ def _precision_columns(layout: Layout, dims: int) -> list[tuple[int, float]]:
     for axis, column in enumerate(columns):
         if column is None:
             break
-        scale = 1.0 if layout.dialect.variance else layout.scale(column, axis)
+        scale = 1.0 if _is_variance(column) else layout.scale(column, axis)
         if scale is None:
             break
-        found.append((column.place, scale))
+        found.append((column, scale))
     return found[:1] if len(found) == 2 and found[0] == found[1] else found
 
 
 def _gather(
-    table: Table, frame_place: int, lengths: Sequence[tuple[int, float]], labelled: dict[str, int]
+    table: Table,
+    frame_place: int,
+    lengths: Sequence[tuple[Column, float]],
+    labelled: dict[str, int],
 ) -> tuple[NDArray[Any], NDArray[Any], dict[str, NDArray[Any]]]:
     """The frames, the scaled lengths as the rows of one array, and the labels."""
-    numbers = {frame_place, *(place for place, _ in lengths)}
+    numbers = {frame_place, *(column.place for column, _ in lengths)}
     blocks: Iterable[Block] = table.blocks(numbers, set(labelled.values()) - numbers)
     count = table.rows
     if count is None:
@@ -116,12 +154,12 @@ def _gather(
     for block in blocks:
         if not start:
             frame = np.empty(count, block[frame_place].dtype.newbyteorder("="))
-            single = all(block[place].dtype == np.float32 for place, _ in lengths[:2])
+            single = all(block[column.place].dtype == np.float32 for column, _ in lengths[:2])
             values = np.empty((len(lengths), count), np.float32 if single else np.float64)
         rows = slice(start, start + len(block[frame_place]))
         frame[rows] = block[frame_place]
-        for index, (place, scale) in enumerate(lengths):
-            np.multiply(block[place], scale, out=values[index, rows], dtype=values.dtype)
+        for index, (column, scale) in enumerate(lengths):
+            np.multiply(block[column.place], scale, out=values[index, rows], dtype=values.dtype)
         for role, place in labelled.items():
             labels[role].append(block[place].copy())
         start = rows.stop
@@ -132,10 +170,11 @@ def _any_nonzero(values: NDArray[Any]) -> bool:
     return any((np.isfinite(part) & (part != 0)).any() for part in (values[:1000], values))
 
 
-def _precision(values: NDArray[Any], variance: bool) -> NDArray[Any] | None:
+def _precision(values: NDArray[Any], columns: Sequence[Column]) -> NDArray[Any] | None:
     """Programs fill a precision that they did not compute with 0, -1 or NaN."""
-    if variance:
-        np.sqrt(values, out=values)
+    for row, column in zip(values, columns, strict=False):
+        if _is_variance(column):
+            np.sqrt(row, out=row)
     stated = [(row[:1000] > 0).any() or (row > 0).any() for row in values]
     if not stated or not all(stated[:2]):
         return None

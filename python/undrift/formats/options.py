@@ -16,8 +16,10 @@ class ReadOptions:
     """How to read a file. The defaults suit every file that states its own units.
 
     Attributes:
-        pixel_size: the camera pixel in nm. It takes the place of the file's own value.
-        columns: the column for any of `ROLES`, such as {"frame": "t", "x": "X0", "y": "Y0"}.
+        pixel_size: the camera pixel in nm. It takes the place of the file's own value, unless
+            `stated_size_wins`, as it does where one option serves many files.
+        columns: the column for any of `ROLES`, such as {"frame": "t", "x": "X0", "y": "Y0"},
+            by its name or its number from 1.
         unit: "nm", "um", "px", ... for lengths whose unit neither header nor format gives.
         z_unit: the same for z. It defaults to `unit`, unless that is "px".
         join_runs: where the frame counter restarts, take the runs as one movie, in file order.
@@ -25,11 +27,12 @@ class ReadOptions:
     """
 
     pixel_size: float | None = None
-    columns: Mapping[str, str] | None = field(default=None, hash=False)
+    columns: Mapping[str, str | int] | None = field(default=None, hash=False)
     unit: str | None = None
     z_unit: str | None = None
     join_runs: bool = False
     keep_runs: bool = False
+    stated_size_wins: bool = False
 
     def __post_init__(self) -> None:
         if self.pixel_size is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,30 +11,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..localizations import Localizations
 
-_FEW_RUNS = 64  # More than this, and the rows were sorted by something else, such as molecule.
+_FEW_RUNS = 64  # With more, the rows may be sorted by molecule, and the user is not asked.
 _LONG_RUN = 10  # Rows in the average run; shuffled rows have two.
 _SMALLEST_FALL = 1 / 20  # Of the movie. Parallel fitters write frames slightly out of order.
 _ROWS_PER_BIN = 4
 
 
 def find_runs(
-    frame: NDArray[Any], labels: Sequence[NDArray[Any]], *, any_number: bool
+    locs: Localizations, group: NDArray[Any] | None, *, join: bool
 ) -> NDArray[np.intp] | None:
     """The run of each row, from 0, or None where the counter does not restart.
 
-    Rows sorted by one of `labels` (a channel, say) restart once a label, which is no restart.
+    Rows that are sorted by channel restart once a channel, which is no restart unless the user
+    asks to `join` the runs. Rows that are sorted by `group` are in no order of time.
     """
-    starts = _restarts(frame, any_number)
+    frame, places = locs.frame, None if join else locs.position
+    starts = _restarts(frame, places)
     if not len(starts):
         return None
-    parts = [(rows, _restarts(frame[rows], any_number)) for rows in _groups(labels)]
-    counts = {len(own) for _, own in parts}
-    if counts == {0}:
+    if group is not None and locs.channel is not None and (group == locs.channel).all():
+        group = None
+    if group is not None and _in_blocks(group):
         return None
-    if not parts or max(counts) >= len(starts):  # The labels explain none of the restarts.
+    labels = [label for label in (locs.channel, group) if label is not None]
+    parts = [
+        (rows, _restarts(frame[rows], None if places is None else places[rows]))
+        for rows in _groups(labels)
+    ]
+    counts = {len(own) for _, own in parts}
+    if counts == {0} and not join:
+        return None
+    if counts <= {0} or max(counts) >= len(starts):  # The labels explain all restarts, or none.
         parts = [(np.arange(len(frame)), starts)]
-    elif len(counts) > 1 and any_number:
+    elif len(counts) > 1 and join:
         raise InputError(
             "the frame counter restarts more often in some channels than in others, "
             "so the runs cannot be joined; correct the original files instead"
@@ -44,15 +56,29 @@ def find_runs(
     return run
 
 
-def join(frame: NDArray[Any], run: NDArray[np.intp], base: int | None) -> NDArray[np.int64]:
-    """Frame numbers that count on from one run to the next."""
-    frames = frame.astype(np.int64)
-    first = frames.min() if base is None else base
+def channels_restart(locs: Localizations) -> bool:
+    """Whether the channels stand one after another, with frames that overlap."""
+    if locs.channel is None or not _in_blocks(locs.channel):
+        return False
+    return bool(len(_restarts(locs.frame, None)))
+
+
+def join(locs: Localizations, run: NDArray[np.intp]) -> Localizations:
+    """With frame numbers that count on from one run to the next."""
+    frames = locs.frame.astype(np.int64)
+    first = frames.min() if locs.frame_base is None else locs.frame_base
     last = np.full(run.max() + 1, first)
     np.maximum.at(last, run, frames)
     lengths = last - first + 1
-    frames += (np.cumsum(lengths) - lengths)[run]
-    return frames
+    offsets = np.cumsum(lengths) - lengths
+    origin = replace(locs.origin, run_starts=tuple((first + offsets).tolist()))
+    return replace(locs, frame=frames + offsets[run], frame_count=None, origin=origin)
+
+
+def _in_blocks(label: NDArray[Any]) -> bool:
+    """Whether there are several labels, and the rows of each stand together."""
+    heads = np.append(label[:1], label[1:][label[1:] != label[:-1]])
+    return 1 < len(heads) == len(np.unique(heads))
 
 
 def _groups(labels: Sequence[NDArray[Any]]) -> list[NDArray[np.intp]]:
@@ -65,8 +91,8 @@ def _groups(labels: Sequence[NDArray[Any]]) -> list[NDArray[np.intp]]:
     return np.split(order, np.flatnonzero(changes) + 1)
 
 
-def _restarts(frame: NDArray[Any], any_number: bool) -> NDArray[np.intp]:
-    """The first row of each run but the first."""
+def _restarts(frame: NDArray[Any], position: NDArray[Any] | None) -> NDArray[np.intp]:
+    """The first row of each run but the first. Given `position`, molecules are told from runs."""
     none = np.empty(0, np.intp)
     falls = np.flatnonzero(frame[1:] < frame[:-1])
     if not len(falls) or len(frame) < 2 * _LONG_RUN:
@@ -74,10 +100,18 @@ def _restarts(frame: NDArray[Any], any_number: bool) -> NDArray[np.intp]:
     low, high = np.quantile(frame[:: 1 + len(frame) // 1000], [0.01, 0.99])  # Past stray numbers.
     starts = falls[frame[falls] - frame[falls + 1] > _SMALLEST_FALL * (high - low)] + 1
     runs = len(starts) + 1
-    if runs * _LONG_RUN > len(frame) or (runs > _FEW_RUNS and not any_number):
+    if runs * _LONG_RUN > len(frame):
+        return none
+    if runs > _FEW_RUNS and position is not None and not _share_the_field(position, starts):
         return none
     overlaps = [_overlap(*pair) for pair in pairwise(np.split(frame, starts))]
     return np.compress(overlaps, starts)
+
+
+def _share_the_field(position: NDArray[Any], starts: NDArray[np.intp]) -> bool:
+    """Whether most runs reach into the next one's area, which molecules and picks do not."""
+    low, high = (end.reduceat(position[:, :2], np.append(0, starts)) for end in (np.fmin, np.fmax))
+    return bool(((low[1:] < high[:-1]) & (low[:-1] < high[1:])).all(axis=1).mean() > 0.5)
 
 
 def _overlap(before: NDArray[Any], after: NDArray[Any]) -> bool:

@@ -67,6 +67,10 @@ class Table(ABC):
     def write(self, target: Path, moves: Sequence[Move], keep: Mask | None) -> list[str]:
         """Write the rows in `keep`, or all. Returns sentences that the user should see."""
 
+    def write_history(self, target: Path, step: Mapping[str, Any] | None) -> None:
+        """Write the side files of `target`, and add `step` wherever the format lists such."""
+        return
+
     def locate(self, row: int) -> str:
         """Where a user finds a row."""
         return f"row {row + 1}"

@@ -51,6 +51,13 @@ def find_trace(
     if locs.frame_count is not None:
         first = locs.frame_base or 0
         last = first + locs.frame_count - 1
+    if locs.usable is not None:
+        if not locs.usable.any():
+            raise InputError("no row passes the filter")
+        # The trace must still reach every row.
+        ends = [int(locs.frame.min()), int(locs.frame.max())]
+        first, last = (ends[0] if first is None else first), (ends[1] if last is None else last)
+        locs = locs._take(locs.usable)
     regions = shared.get("exclude", ())
     options = _core.Options(
         threads or 0, _core.Zero[zero], first, last, regions, bool(exclude_beads), progress

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..formats import ReadOptions
-from ..formats.layout import Header
+from ..formats.dialects import PLAIN
+from ..formats.layout import AXES, Header
 from ..formats.loading import load
+from ..formats.selection import Where, select
 from ..formats.table import Mask, Move
 from ..localizations import Localizations
 from .containers import as_container
@@ -26,7 +28,9 @@ def as_read_options(keywords: Mapping[str, Any]) -> ReadOptions:
 
 
 def open_table(data: Any, read_options: Mapping[str, Any]) -> _Arrays | _Columns:
-    """`.locs` are the localizations, and `.moved` gives a new table of the kind of `data`."""
+    """`.locs` are the localizations, `.select` finds the rows that pass a filter, and `.moved`
+    gives a new table of the kind of `data`.
+    """
     options = as_read_options(read_options)
     if not isinstance(data, Localizations):
         return _Columns(data, options)
@@ -39,13 +43,18 @@ class _Arrays:
     def __init__(self, locs: Localizations) -> None:
         self.locs = locs
 
+    def select(self, where: Where) -> Mask:
+        locs = self.locs
+        columns = {"frame": locs.frame, **dict(zip(AXES, locs.position.T, strict=False))}
+        if locs.precision is not None:
+            columns["precision"] = locs.precision.reshape(len(locs), -1)[:, 0]
+        if locs.channel is not None:
+            columns["channel"] = locs.channel
+        return select(where, Header(list(columns)), list(columns.values()).__getitem__, len(locs))
+
     def moved(self, position: NDArray[np.float64], keep: Mask | None) -> Any:
         moved = replace(self.locs, position=position)
-        if keep is None:
-            return moved
-        arrays = {name: x for name, x in vars(moved).items() if isinstance(x, np.ndarray)}
-        kept: dict[str, Any] = {name: array[keep] for name, array in arrays.items()}
-        return replace(moved, **kept)
+        return moved if keep is None else moved._take(keep)
 
 
 class _Columns:
@@ -56,14 +65,25 @@ class _Columns:
             raise InputError("the table has no rows")
         options = replace(options, keep_runs=not options.join_runs)
         with np.errstate(all="ignore"):
-            self.locs, movies = load(self._table, self._layout, self._layout.position, options)
+            loaded = load(self._table, self._layout, options)
+        movies = loaded.acquisitions
         if len(movies) > 1:
             raise InputError(
                 f"the table holds {len(movies)} acquisitions, each with its own drift; pass the "
                 f"rows of one value of {self._layout.columns['acquisition'].title!r} at a time"
             )
         if assumed_nm:
-            check_nanometres(self.locs)
+            check_nanometres(loaded.locs)
+        # Only the columns' names are left to tell what the user has done with a table.
+        origin = loaded.locs.origin
+        if not self._layout.holds_both:
+            origin = replace(origin, corrections=None)
+        if origin.format == PLAIN.name:
+            origin = replace(origin, transposed=None)
+        self.locs = replace(loaded.locs, origin=origin)
+
+    def select(self, where: Where) -> Mask:
+        return select(where, self._layout.header, self._table.column, len(self.locs))
 
     def moved(self, position: NDArray[np.float64], keep: Mask | None) -> Any:
         columns = {}

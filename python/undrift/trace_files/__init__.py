@@ -23,34 +23,34 @@ def load(path: Path, pixel_size: float | None) -> Trace:
         raise InputError(f"{path}: {error}") from None
 
 
-def load_unless_in_pixels(path: Path, pixel_size: float | None) -> Trace | None:
-    """None for Picasso's trace while the size of its pixels is unknown."""
-    unknown = pixel_size is None and exchange.is_picasso(drift_file.read_text(path))
-    return None if unknown else load(path, pixel_size)
+def load_unless_in_pixels(path: Path) -> Trace | None:
+    """None for Picasso's trace, which is in the pixels of whichever file it is put on."""
+    return None if exchange.is_picasso(drift_file.read_text(path)) else load(path, None)
 
 
-def save(
-    drift: Trace,
-    path: Path,
-    format: str,
-    pixel_size: float | None,
-    frame_count: int | None,
-    overwrite: bool,
-) -> None:
-    """Write the whole file or nothing."""
+def compose(drift: Trace, format: str, export: exchange.Export) -> str:
     if format not in SUFFIXES:
         raise InputError(f"format is {format!r}; choose from {', '.join(SUFFIXES)}")
+    if format == "picasso":
+        return exchange.to_picasso(drift, export)
+    if format == "thunderstorm":
+        return exchange.to_thunderstorm(drift, export)
+    return drift_file.compose(drift)
+
+
+def save(drift: Trace, path: Path, format: str, export: exchange.Export, overwrite: bool) -> None:
+    """Write the whole file or nothing."""
+    text = compose(drift, format, export)
     with os_errors(f"write {path}"):
         taken = path.exists() and path.stat().st_size > 0
-        if taken and not overwrite and not (format == "undrift" and drift_file.is_one(path)):
-            raise InputError(f"{path} exists; to replace it, give --overwrite (overwrite=True)")
-    if format == "picasso":
-        text = exchange.to_picasso(drift, pixel_size, frame_count)
-    elif format == "thunderstorm":
-        text = exchange.to_thunderstorm(drift, frame_count)
-    else:
-        text = drift_file.compose(drift)
+        if taken and not overwrite and not (format == "undrift" and _only_a_trace(path)):
+            raise InputError(f"{path} exists; to replace it, give overwrite=True")
     write_whole(path, text)
+
+
+def _only_a_trace(path: Path) -> bool:
+    """A drift file from `correct` also holds the record of that run's other outputs."""
+    return drift_file.is_one(path) and not drift_file.without_run(drift_file.read_text(path))[1]
 
 
 def write_whole(path: Path, text: str) -> None:

@@ -18,7 +18,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, os_errors
-from ..trace import CameraMark, Jump, LeftOut, Spot, Trace
+from ..forks import check_polars_runs
+from ..origin import Landmark, Origin
+from ..trace import CameraMark, Jump, LeftOut, Spot, Trace, column_names
 from ..version import __version__
 
 SIGNATURE = "undrift_drift_file"
@@ -42,6 +44,7 @@ def is_one(path: Path) -> bool:
 def compose(drift: Trace) -> str:
     import polars as pl
 
+    check_polars_runs()
     notes = {
         SIGNATURE: VERSION,
         "written_by": f"undrift {__version__}",
@@ -58,10 +61,9 @@ def compose(drift: Trace) -> str:
         "left_out": asdict(drift.left_out),
         "method": drift.method,
         "settings": dict(drift.settings),
+        "origin": asdict(drift.origin),
     }
-    names = ["frame", *_names("drift", drift.dims), *_names("stderr", drift.dims)]
-    columns = [drift.frames, *drift.values.T, *drift.stderr.T]
-    return _head(notes) + pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv()
+    return _head(notes) + pl.DataFrame(drift._columns()).write_csv()
 
 
 def with_run(text: str, run: Mapping[str, Any]) -> str:
@@ -114,6 +116,7 @@ def parse(text: str) -> Trace:
             left_out=LeftOut(**notes["left_out"]),
             precision=notes["precision"],
             frame_base=notes["frame_base"],
+            origin=_origin(dict(notes.get("origin", {}))),
             method=str(notes["method"]),
             settings=dict(notes["settings"]),
         )
@@ -125,8 +128,19 @@ def parse(text: str) -> Trace:
         raise InputError(f"the head of the drift file is damaged: {error}") from None
 
 
-def _names(quantity: str, dims: int) -> list[str]:
-    return [f"{quantity}_{axis}_nm" for axis in "xyz"[:dims]]
+def _origin(note: Mapping[str, Any]) -> Origin:
+    corrections, first = note.get("corrections"), note.get("first_frame")
+    return Origin(
+        None if note.get("format") is None else str(note["format"]),
+        None if note.get("transposed") is None else bool(note["transposed"]),
+        None if corrections is None else tuple(map(str, corrections)),
+        tuple(map(int, note.get("run_starts", ()))),
+        None if first is None else int(first),
+        tuple(
+            Landmark(int(row), int(frame), float(x), float(y))
+            for row, frame, x, y in note.get("landmarks", ())
+        ),
+    )
 
 
 def _head(notes: Mapping[str, Any]) -> str:
@@ -160,6 +174,7 @@ def _table(header: str, body: str, first_line: int) -> list[Any]:
     """Frames, values and, if the table has them, standard errors."""
     import polars as pl
 
+    check_polars_runs()
     separator = max(",;\t", key=header.count)
     names = [name.strip(' "').lower() for name in header.split(separator)]
     try:
@@ -188,5 +203,5 @@ def _table(header: str, body: str, first_line: int) -> list[Any]:
 
     dims = 3 if "drift_z_nm" in names else 2
     quantities = ["drift", "stderr"] if "stderr_x_nm" in names else ["drift"]
-    matrices = [np.column_stack([*map(column, _names(name, dims))]) for name in quantities]
+    matrices = [np.column_stack([*map(column, column_names(name, dims))]) for name in quantities]
     return [column("frame"), *matrices]

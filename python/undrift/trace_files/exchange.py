@@ -5,17 +5,31 @@ from __future__ import annotations
 import io
 import json
 import re
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from ..applying import check_trusted, with_xy_swapped
 from ..errors import InputError
 from ..formats.units import check_pixel_size
+from ..matching import FIRST_FRAMES, match_program
 from ..trace import Trace
 
 _FIRST_ROW = re.compile(r"^[ \t]*([^#\s].*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Export:
+    """What another program's format needs beside the trace; `Drift.save` describes each."""
+
+    pixel_size: float | None = None
+    frame_count: int | None = None
+    first_frame: int | None = None
+    axes: str | None = None
+    force: bool = False
 
 
 def is_picasso(text: str) -> bool:
@@ -42,25 +56,24 @@ def from_picasso(text: str, pixel_size: float | None) -> Trace:
     return Trace(np.arange(len(values)), values, frame_base=0)
 
 
-def to_picasso(drift: Trace, pixel_size: float | None, frame_count: int | None) -> str:
-    values = _from_the_start(drift, 0, frame_count)
-    values[:, :2] /= _checked(pixel_size)
+def to_picasso(drift: Trace, export: Export) -> str:
+    values = _from_frame_0(drift, "Picasso", export)
+    values[:, :2] /= _checked(export.pixel_size)
     text = io.StringIO()
     np.savetxt(text, values, newline="\r\n")
     return text.getvalue()
 
 
-def to_thunderstorm(drift: Trace, frame_count: int | None) -> str:
+def to_thunderstorm(drift: Trace, export: Export) -> str:
     """A linear spline with a knot at every frame. ThunderSTORM has no drift in z."""
-    values = _from_the_start(drift, 1, frame_count)
-    count = len(values)
-    # It fails on a frame outside the knots, so the ends are held: back to frame 0, which files
-    # exported from Picasso have, and on over the margin that our own `apply` allows.
-    knots = np.r_[0, 1 : count + 1, count + _core.MARGIN_FRAMES].astype(float).tolist()
+    values = _from_frame_0(drift, "ThunderSTORM", export)
+    last = len(values) - 1
+    # It fails on a frame outside the knots, so they start at frame 0, which files exported from
+    # Picasso have, and the end is held over the margin that our own `apply` allows.
+    knots = np.r_[0 : last + 1, last + _core.MARGIN_FRAMES].astype(float).tolist()
 
     def spline(axis: NDArray[np.float64]) -> dict[str, Any]:
-        held = np.pad(axis, 1, mode="edge")
-        pieces = np.column_stack([held[:-1], np.diff(held)]).tolist()
+        pieces = np.column_stack([axis, np.diff(axis, append=axis[-1])]).tolist()
         polynomials = [{"coefficients": piece} for piece in pieces]
         return {"knots": knots, "polynomials": polynomials, "n": len(pieces)}
 
@@ -69,26 +82,28 @@ def to_thunderstorm(drift: Trace, frame_count: int | None) -> str:
             "xFunction": spline(values[:, 0]),
             "yFunction": spline(values[:, 1]),
             "driftDataFrame": knots[1:-1],
-            "driftDataX": values[:, 0].tolist(),
-            "driftDataY": values[:, 1].tolist(),
+            "driftDataX": values[1:, 0].tolist(),
+            "driftDataY": values[1:, 1].tolist(),
             "minFrame": 1,
-            "maxFrame": count,
+            "maxFrame": last,
             "units": "NANOMETER",
         }
     )
 
 
-def _from_the_start(drift: Trace, base: int, frame_count: int | None) -> NDArray[np.float64]:
-    """The drift of each frame of the movie, for a program that counts them from `base`."""
-    start = base if drift.frame_base is None else drift.frame_base
+def _from_frame_0(drift: Trace, program: str, export: Export) -> NDArray[np.float64]:
+    """The drift in the program's own frame numbers and axes."""
+    check_trusted(drift, export.force)
+    start, swapped = match_program(drift, program, export.first_frame, export.axes)
     covered = int(drift.frames[-1]) - start + 1
-    count = covered if frame_count is None else frame_count
+    count = covered if export.frame_count is None else export.frame_count
     if not 0 < count <= _core.MAX_FRAMES:
         raise InputError(
             f"the exported trace would have {count:,} frames, counted from frame {start}; "
             f"it can have 1 to {_core.MAX_FRAMES:,}"
         )
-    return drift.at(start + np.arange(count))
+    values = drift.at(start + np.arange(-FIRST_FRAMES[program], count))
+    return with_xy_swapped(values) if swapped else values
 
 
 def _checked(pixel_size: float | None) -> float:

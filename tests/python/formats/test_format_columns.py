@@ -89,7 +89,7 @@ def test_parquet_keeps_fifteen_more_columns_and_its_metadata(tmp_path):
     moved = table.with_columns(pl.col("x [nm]", "y [nm]") + 0.5)
     written = pl.read_parquet(tmp_path / "output")
     assert (written.schema, written.rows()) == (moved.schema, moved.rows())
-    assert notes == ["The column 'y [nm]' held Int32 and now holds Float64."]
+    assert notes == ["The column 'y [nm]' held int32 and now holds double."]
     assert pl.read_parquet_metadata(tmp_path / "output")["origin"] == "lab"
 
 
@@ -198,4 +198,4 @@ def test_orders_that_are_no_restart(tmp_path):
         assert_array_equal(undrift.read(with_frames(tmp_path, frame)).frame, frame)
     channel = np.repeat(["a", "b", "c"], list(map(len, RUNS)))
     path = with_frames(tmp_path, np.concatenate(RUNS), channel=channel)
-    assert_array_equal(undrift.read(path, join_runs=True).frame, np.concatenate(RUNS))
+    assert_array_equal(undrift.read(path).frame, np.concatenate(RUNS))

@@ -54,12 +54,13 @@ def publish(
     """Move `files`, given as names with digests, into place in their order.
 
     Args:
-        removed: go first, so that a new trace never stands beside an old table.
+        removed: go first, so that a new trace never stands beside an old table. They go in their
+            order, in which the record that shows them to be ours must come last.
         updated: may be replaced, each in one step, so that it is never missing.
     """
     directory = stage.parent.parent
     (stage / _JOURNAL).write_text(json.dumps(files), encoding="utf-8")
-    for path in reversed(removed):
+    for path in removed:
         path.unlink(missing_ok=True)
     for name in files:
         if os.path.lexists(directory / name) and directory / name not in updated:

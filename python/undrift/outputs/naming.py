@@ -8,7 +8,9 @@ from pathlib import Path
 
 REPORTS = ("png", "pdf", "svg")
 _OUTPUT = re.compile(
-    rf"(.*)_undrifted(?:\.[^.]*)?|(.*?)(?:_acq\d+)?_drift\.(?:csv|{'|'.join(REPORTS)})", re.DOTALL
+    r"(.*)_undrifted(?:\.[^.]*)?(?i:\.gz)?"
+    rf"|(.*?)(?:_acq\d+)?_drift\.(?:csv|{'|'.join(REPORTS)})",
+    re.DOTALL,
 )
 
 
@@ -28,7 +30,7 @@ class Task:
 
     @property
     def corrected(self) -> Path:
-        return self.directory / f"{self.name}_undrifted{self.path.suffix}"
+        return self.directory / f"{self.name}_undrifted{split_name(self.path)[1]}"
 
     def traces(self, labels: list[str]) -> list[Path]:
         """A drift file for each acquisition, by the file's own numbers if it has such."""
@@ -36,6 +38,12 @@ class Task:
             labels = [str(number + 1) for number in range(len(labels))]
         tags = [f"_acq{label}" for label in labels] if len(labels) > 1 else [""]
         return [self.directory / f"{self.name}{tag}_drift.csv" for tag in tags]
+
+
+def split_name(path: Path) -> tuple[str, str]:
+    """The stem and the suffix, which is ".csv.gz" for a compressed CSV."""
+    stem = Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+    return stem, path.name.removeprefix(stem)
 
 
 def owner(file_name: str) -> str | None:
