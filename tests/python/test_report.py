@@ -32,7 +32,8 @@ from undrift import (
 from undrift.report import held_out_resolution, methods_paragraph, plot_trace, write_report
 from undrift.report.channels import channel_changes
 from undrift.report.crop import richest_crop
-from undrift.report.field import Field, _beside, open_field
+from undrift.report.field import Field, _beside
+from undrift.report.inputs import open_field
 from undrift.report.trace import outline
 from undrift.simulation import Camera
 
@@ -245,6 +246,16 @@ def test_a_trace_that_counts_frames_from_one_is_shifted_as_apply_shifts_it(movie
     drift = Drift(movie.drift.frames + 1, movie.drift.values, frame_base=1)
     corrected = open_field(locs, drift, {}).sample.corrected
     np.testing.assert_allclose(corrected, drift.apply(locs).position)
+
+
+def test_a_table_is_matched_to_its_trace_as_apply_matches_it(tmp_path, movie):
+    locs = replace(movie.locs, frame=movie.locs.frame + 500, frame_base=None, frame_count=None)
+    drift = estimate(locs)
+    imported = Localizations(movie.locs.frame, movie.locs.position[:, ::-1])
+    corrected = open_field(imported, drift, {}).sample.corrected
+    np.testing.assert_allclose(corrected[:, ::-1], drift.apply(imported).position)
+    with pytest.raises(InputError, match="corrected by this trace already"):
+        write_report(tmp_path / "report.png", drift.apply(locs), drift)
 
 
 def test_a_failed_write_leaves_the_earlier_report(tmp_path, movie, monkeypatch):

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import polars
 import pytest
 from scipy.spatial import KDTree
 
@@ -14,7 +15,7 @@ from undrift import (
     estimate,
     simulate,
 )
-from undrift.report import held_out_resolution, resolution
+from undrift.report import held_out_resolution, methods_paragraph, resolution
 from undrift.report.field import Field
 from undrift.report.ring_correlation import Curve, ring_correlation, split_in_time
 from undrift.simulation import Camera
@@ -150,6 +151,21 @@ def test_a_spoilt_trace_does_not_get_its_method_s_figure(movie):
     result = held_out_resolution(movie.locs, replace(drift, values=drift.values / 2))
     assert result.after is None
     assert "sharper image than this trace" in result.why_none
+
+
+def test_the_trace_s_filter_chooses_the_rows_or_there_is_no_figure(movie):
+    good = np.arange(len(movie.locs)) % 3 > 0
+    x, y = (movie.locs.position + 300 * ~good[:, None]).T
+    table = polars.DataFrame({"frame": movie.locs.frame, "x": x, "y": y, "width": 2 - good})
+    drift = estimate(table, where="width < 2")
+    result = held_out_resolution(table, drift)
+    alone = held_out_resolution(table.filter(good), estimate(table.filter(good)))
+    assert result.rows == pytest.approx(alone.rows, rel=0.02)
+    assert result.after == pytest.approx(alone.after, rel=0.03)
+    assert "(filter: width < 2)" in methods_paragraph(drift, result)
+    bare = Localizations(movie.locs.frame, np.column_stack([x, y]))
+    assert "filter cannot be repeated" in held_out_resolution(bare, drift).why_none
+    assert held_out_resolution(replace(bare, usable=good), drift).after == result.after
 
 
 def test_no_drift_gives_one_figure():

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..applying import corrected
-from ..errors import InputError
 from ..localizations import Localizations
-from ..tables import open_table
 from ..trace import Spot, Trace
-from .trace import renumbered
 
 Floats = NDArray[np.float64]
 
@@ -75,7 +71,7 @@ class Window:
 
 
 class Field:
-    """A table and its drift, which count their frames alike.
+    """A table and its drift, with the same frame numbers and axes.
 
     Attributes:
         sample: rows drawn evenly from the table, without the stray ones.
@@ -115,11 +111,6 @@ class Field:
         corrected = raw - self.drift.at(frame)[:, : self.dims]
         channel = None if locs.channel is None else locs.channel[index]
         return Rows(index, frame, raw, corrected, channel)
-
-    def table(self, keep: NDArray[np.bool_]) -> Localizations:
-        """Those rows of the table, as they are."""
-        table: Localizations = open_table(self.locs, {}).moved(self.locs.position, keep)
-        return table
 
     def near(self, window: Window) -> Rows:
         """The rows in that rectangle of the camera over which the window drifts."""
@@ -178,20 +169,6 @@ class Field:
             if (known := known[np.isfinite(known) & (known > 0)]).size:
                 return float(np.median(known))
         return 1.0
-
-
-def open_field(table: Any, drift: Trace, read_options: Mapping[str, Any]) -> Field:
-    """The field of any kind of table, provided that the trace can be applied to it."""
-    if not isinstance(drift, Trace):
-        raise InputError("drift must be a Drift; wrap an array as undrift.Drift(frames, values)")
-    locs = open_table(table, read_options).locs
-    if not len(locs):
-        raise InputError("the table has no rows")
-    # The first and the last row meet every refusal that the whole table would.
-    ends = [locs.frame.argmin(), locs.frame.argmax()]
-    corrected(drift, open_table(locs, {}).moved(locs.position, np.array(ends)), 0)
-    with np.errstate(all="ignore"):
-        return Field(locs, renumbered(drift, locs.frame_base))
 
 
 def cell_keys(points: Floats, side: float) -> NDArray[np.int64]:

@@ -21,8 +21,9 @@ from ..trace import Trace
 from . import panels, words
 from .channels import channel_changes
 from .crop import given_crop, richest_crop
-from .field import Field, Window, open_field
+from .field import Field, Window
 from .images import Pictures
+from .inputs import open_field
 from .marks import draw_mark
 from .paragraph import methods_paragraph
 from .resolution import Resolution, measure
@@ -87,7 +88,6 @@ def write_report(
     if kind not in _SAVE_OPTIONS:
         raise InputError(f"a report cannot be {kind!r}; choose from {', '.join(_SAVE_OPTIONS)}")
     field = open_field(locs, drift, read_options)
-    drift = field.drift
     overlay = None if vendor is None else Overlay.on(drift, vendor, "the vendor's trace")
     with np.errstate(all="ignore"):
         window = richest_crop(field) if crop is None else given_crop(crop, field)

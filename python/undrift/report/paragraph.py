@@ -46,6 +46,9 @@ def _origin(drift: Trace) -> str:
 
 def _inputs(drift: Trace) -> list[str]:
     sentences = []
+    if excluded := drift.left_out.excluded:
+        where = f" (filter: {drift.settings['where']})" if "where" in drift.settings else ""
+        sentences.append(f"The estimate excluded {counted(excluded, 'localization')}{where}.")
     if beads := sum(spot.used for spot in drift.spots):
         sentences.append(f"The estimate used {counted(beads, 'bead')}.")
     if marks := [f"{mark.kind} ({share_text(mark)})" for mark in drift.camera_marks]:

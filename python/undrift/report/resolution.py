@@ -12,7 +12,8 @@ import numpy as np
 from ..errors import InputError
 from ..localizations import Localizations
 from ..trace import Trace, length_text
-from .field import Field, Floats, Rows, Window, open_field
+from .field import Field, Floats, Rows, Window
+from .inputs import lacks_filter, open_field
 from .reestimation import Estimator, same_estimator
 from .ring_correlation import Curve, edge_taper, ring_correlation, split_in_time
 
@@ -91,8 +92,14 @@ def measure(field: Field, estimator: Estimator | None, threads: int | None) -> R
         return Resolution(why_none="The trace is unreliable, so no gain is claimed from it.")
     if not len(field.sample):
         return Resolution(why_none="There are too few localizations or frames.")
+    if lacks_filter(field.locs, drift):
+        return Resolution(
+            why_none="The trace's filter cannot be repeated on this table; give usable= its rows."
+        )
     # Thinning the rows would change the resolution, so a large table gives a part of its field.
     rows = field.near(field.holding(_MOST_ROWS, np.median(field.sample.corrected[:, :2], axis=0)))
+    if field.locs.usable is not None:
+        rows = rows.where(field.locs.usable[rows.index])
     molecules = _unexcluded(field.molecules(rows), drift)
     if not _is_enough(molecules):
         beside = " beside the beads" if field.beads else " or frames"
@@ -131,7 +138,9 @@ def _cross_validated(field: Field, rows: Rows, molecules: Rows, estimator: Estim
         for bead in beads:
             informs[bead.index] = True
         informs[held_out.index] = False
-        trace = _trusted(partial(estimator, field.table(informs)))
+        if field.locs.usable is not None:
+            informs &= field.locs.usable
+        trace = _trusted(partial(estimator, field.locs._take(informs)))
         informing.append(np.count_nonzero(informs))
         if trace is not None:
             parts.append(_Part(held_out, trace))
@@ -182,6 +191,8 @@ def _scored(field: Field, parts: list[_Part], procedure: str) -> Resolution:
         " The image of the early localizations was correlated with that of the late ones "
         f"({rows:,} in all)."
     )
+    if field.locs.usable is not None and not field.locs.usable.all():
+        procedure += " Rows that were filtered out had no part in this."
     if pitch := _pitch(field.drift):
         procedure += f" The frequencies of the camera's {length_text(pitch)} nm grid were left out."
     result = Resolution(procedure=procedure, rows=int(rows), curve_before=before, curve_after=after)

@@ -81,7 +81,7 @@ class Overlay:
     @classmethod
     def on(cls, drift: Trace, other: Trace, label: str) -> Overlay:
         distance = rise(drift, other)[: min(map(measured_axes, (drift, other)))]
-        other = renumbered(other, drift.frame_base)
+        other = _renumbered(other, drift.frame_base)
         dims = min(drift.dims, other.dims)
         shared = np.intersect1d(drift.frames, other.frames, assume_unique=True)
         offset = (drift.at(shared)[:, :dims] - other.at(shared)[:, :dims]).mean(axis=0)
@@ -152,7 +152,7 @@ def error_ceiling(drift: Trace) -> float:
     return float(max(np.ptp(drift.values, axis=0).max(), 10 * precision))
 
 
-def renumbered(drift: Trace, frame_base: int | None) -> Trace:
+def _renumbered(drift: Trace, frame_base: int | None) -> Trace:
     """The trace with its frames counted from `frame_base`, where both ways are known."""
     if frame_base is None or drift.frame_base is None:
         return drift

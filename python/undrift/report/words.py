@@ -18,7 +18,7 @@ from .trace import measured_axes
 _CAUSES = {
     "bad_position": "with a bad position",
     "bad_precision": "with a bad precision",
-    "excluded": "in excluded regions",
+    "excluded": "filtered out or in excluded regions",
     "spots": "in beads or hot pixels",
     "edge": "at the edge of the field",
 }
