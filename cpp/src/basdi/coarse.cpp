@@ -32,6 +32,8 @@ constexpr double least_tile_pixels = 32;
 constexpr double least_jump_pixels = 2.5;
 // In pixels: how well a grid places a bin.
 constexpr double grid_noise = 0.25;
+// More long steps than this, as a share of all, are not a few jumps.
+constexpr double rough_share = 0.025;
 constexpr double never = std::numeric_limits<double>::infinity();
 
 std::vector<double> pixel_ladder(double coarsest, double finest) {
@@ -44,16 +46,16 @@ std::vector<double> pixel_ladder(double coarsest, double finest) {
   return pixels;
 }
 
-// Whether a step from bin to bin was as long as half the window or, on the last grid, over a pixel.
-bool strained(const Followed& followed, bool last) {
-  double longest = 0;
+// The share of the steps from bin to bin that are longer than `pixels` on either axis.
+double share_beyond(const Followed& followed, double pixels) {
+  double count = 0;
   for (std::size_t bin = 1; bin < followed.shifts.size(); ++bin) {
-    for (int axis = 0; axis < 2; ++axis) {
-      longest =
-          std::max(longest, std::abs(followed.shifts[bin][axis] - followed.shifts[bin - 1][axis]));
-    }
+    const auto step = [&](int axis) {
+      return std::abs(followed.shifts[bin][axis] - followed.shifts[bin - 1][axis]);
+    };
+    count += std::max(step(0), step(1)) > pixels ? 1 : 0;
   }
-  return longest > (last ? 1.5 : narrow_radius / 2.0);
+  return count / static_cast<double>(followed.shifts.size());
 }
 
 // A grid cannot place a bin to much under a pixel. Left in the trace, that noise would smear the
@@ -93,12 +95,16 @@ class Descent {
 
   [[nodiscard]] double bins() const { return static_cast<double>(bins_.size()); }
 
-  CoarseTrace run() {
+  /// Of the steps from bin to bin on the last lateral grid: the share that were over a pixel.
+  [[nodiscard]] double roughness() const { return roughness_; }
+
+  CoarseTrace run(bool finest_only) {
     if (bins_.size() < 2) return found_;
     const double finest = finest_pixel * movie_.precision[0];
     const double side = std::max(field_.width(0), field_.width(1));
-    found_.predictive_z = descend(pixel_ladder(side / coarsest_pixels, finest), 0,
-                                  [&](double pixel, int radius) { return lateral(pixel, radius); });
+    found_.predictive_z =
+        descend(pixel_ladder(finest_only ? finest : side / coarsest_pixels, finest), 0,
+                [&](double pixel, int radius) { return lateral(pixel, radius); });
     if (movie_.dims == 3 && found_.predictive_z >= least_predictive_z) {
       const double cell = 3 * least_jump_[0] / least_jump_pixels;
       descend(pixel_ladder(field_.width(2) / wide_radius, 1.5 * movie_.precision[2]), 2,
@@ -169,7 +175,10 @@ class Descent {
         calm(std::span(knots_).subspan(first_axis, first_axis == 0 ? 2 : 1), pixel);
       found_.trace = join_knots(bins_, knots_, {never, never, never});
       // A grid that had to correct much saw a blurred image, so it is worth a second look.
-      repeated = !repeated && guided && strained(followed, pixel == pixels.back());
+      const double strained =
+          share_beyond(followed, pixel == pixels.back() ? 1.5 : narrow_radius / 2.0);
+      if (first_axis == 0 && !repeated) roughness_ = strained;
+      repeated = !repeated && guided && strained > 0;
       if (repeated) --level;
     }
     return best;
@@ -184,6 +193,7 @@ class Descent {
   Cloud sample_;
   Knots knots_;
   std::array<double, 3> least_jump_{1, 1, 1};
+  double roughness_ = 0;
   CoarseTrace found_;
 };
 
@@ -194,7 +204,15 @@ CoarseTrace search_coarsely(const Movie& movie, const Field& field, const Cloud&
   const auto count = static_cast<double>(cloud.size());
   for (double size = std::clamp(least_share * count, first_sample, largest_sample);; size *= 4) {
     Descent descent(movie, field, cloud, size, job);
-    CoarseTrace found = descent.run();
+    CoarseTrace found = descent.run(false);
+    // Coarse grids can slip by the period of a regular structure, which leaves the last one rough.
+    // Alone, the finest keeps to the nearest peak from bin to bin.
+    if (descent.roughness() > rough_share) {
+      Descent fine(movie, field, cloud, size, job);
+      CoarseTrace other = fine.run(true);
+      const bool sure = other.predictive_z >= enough_predictive_z * std::sqrt(fine.bins());
+      if (sure && fine.roughness() < descent.roughness() / 2) return other;
+    }
     const bool clear = found.predictive_z >= enough_predictive_z * std::sqrt(descent.bins());
     if (clear || size >= count || size >= largest_sample) return found;
   }

@@ -8,10 +8,40 @@
 #include "runtime/numbers.hpp"
 
 namespace undrift {
+namespace {
+
+template <class Value>
+double average(const Movie& movie, const Value& value) {
+  const bool empty = movie.size() == 0;
+  double sum = 0;
+  for (int t = 0; t < movie.frames(); ++t) {
+    if (empty || movie.count(t) > 0) sum += (empty ? 1 : movie.count(t)) * value(t);
+  }
+  return sum / (empty ? movie.frames() : static_cast<double>(movie.size()));
+}
+
+}  // namespace
+
+std::array<Size, 3> measure(const Movie& movie, const Trace& trace) {
+  std::array<Size, 3> sizes{};
+  for (int axis = 0; axis < trace.dims(); ++axis) {
+    Size& size = sizes[axis];
+    size.mean = average(movie, [&](int t) { return trace.value[axis][t]; });
+    size.motion = average(movie, [&](int t) { return square(trace.value[axis][t] - size.mean); });
+    size.error = average(movie, [&](int t) { return trace.variance[axis][t]; });
+  }
+  return sizes;
+}
+
+double share_of_rows(const Movie& movie, std::span<const Interval> runs) {
+  double rows = 0;
+  for (const Interval run : runs) rows += movie.frame_start[run.end] - movie.frame_start[run.begin];
+  return rows / std::max(static_cast<double>(movie.size()), 1.0);
+}
 
 std::vector<double> squared_distance(const Movie& movie, std::span<const double> a,
                                      std::span<const double> b) {
-  const double offset = Averager(movie)([&](int t) { return a[t] - b[t]; });
+  const double offset = average(movie, [&](int t) { return a[t] - b[t]; });
   std::vector<double> squares(a.size());
   for (std::size_t t = 0; t < a.size(); ++t) squares[t] = square(a[t] - b[t] - offset);
   const double decay = std::exp(-100.0 / movie.frames());
@@ -49,6 +79,13 @@ Movie band_of(const Movie& movie, const Trace& trace, double from, double to) {
     rows.resize(kept);
   }
   return movie.select(rows);
+}
+
+Movie without_z(const Movie& movie) {
+  Movie flat = movie;
+  flat.dims = 2;
+  flat.position[2] = flat.axial_variance = flat.stated_variance[1] = Buffer<float>();
+  return flat;
 }
 
 }  // namespace undrift

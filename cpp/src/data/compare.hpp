@@ -1,6 +1,7 @@
 // Traces measured over a movie's rows, and parts of a movie to measure them on.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -9,24 +10,18 @@
 
 namespace undrift {
 
-/// Means over the localizations; over the frames if only beads were there.
-class Averager {
- public:
-  explicit Averager(const Movie& movie) : movie_(movie) {}
-
-  template <class Value>
-  double operator()(const Value& value) const {
-    const bool empty = movie_.size() == 0;
-    double sum = 0;
-    for (int t = 0; t < movie_.frames(); ++t) {
-      if (empty || movie_.count(t) > 0) sum += (empty ? 1 : movie_.count(t)) * value(t);
-    }
-    return sum / (empty ? movie_.frames() : static_cast<double>(movie_.size()));
-  }
-
- private:
-  const Movie& movie_;
+/// Of one axis of a trace, over the localizations; over the frames if only beads were there.
+struct Size {
+  double mean = 0;
+  /// The variance of the trace, and the mean variance of its error.
+  double motion = 0;
+  double error = 0;
 };
+
+std::array<Size, 3> measure(const Movie& movie, const Trace& trace);
+
+/// The share of the rows that lie in some runs of frames, which must not overlap.
+double share_of_rows(const Movie& movie, std::span<const Interval> runs);
 
 /// For each frame, the squared distance between two traces of one axis, without their offset and
 /// averaged over about a hundredth of the movie.
@@ -36,5 +31,7 @@ std::vector<double> squared_distance(const Movie& movie, std::span<const double>
 /// A band across the field's longer side, which moves with `trace` and holds the rows from the
 /// share `from` to the share `to`. Bands that do not overlap share no molecule.
 Movie band_of(const Movie& movie, const Trace& trace, double from, double to);
+
+Movie without_z(const Movie& movie);
 
 }  // namespace undrift

@@ -144,6 +144,8 @@ class Trial {
   std::map<int, Rating> ratings_;
 };
 
+}  // namespace
+
 Kernel narrowest_kernel(const Movie& movie, const Cloud& cloud, Lags lags) {
   std::vector<float> variances;
   for (std::size_t i = 0; i < cloud.size(); i += cloud.size() / 2048 + 1) {
@@ -159,8 +161,6 @@ Kernel narrowest_kernel(const Movie& movie, const Cloud& cloud, Lags lags) {
   kernel.near_frames = lags == Lags::short_first ? short_lag : 0;
   return kernel;
 }
-
-}  // namespace
 
 Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud, const Trace& trace,
                      const Choice* previous, const Job& job, Lags lags) {

@@ -29,6 +29,9 @@ enum class Lags {
   long_only,
 };
 
+/// The kernel of step 0, with no background chosen.
+Kernel narrowest_kernel(const Movie& movie, const Cloud& cloud, Lags lags = Lags::any);
+
 /// `cloud` is corrected by `trace`. The search starts from `previous` if there is one.
 Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud, const Trace& trace,
                      const Choice* previous, const Job& job, Lags lags = Lags::any);

@@ -89,6 +89,8 @@ struct Pull {
     curvature[3] = weight * (view.peak[3] + share * view.slope[0] * view.slope[1]);
     stiffness = {weight * view.stiffness[0], weight * view.stiffness[1]};
   }
+
+  [[nodiscard]] float lateral_curvature() const { return curvature[0] + curvature[1]; }
 };
 
 }  // namespace undrift

@@ -12,8 +12,6 @@ namespace {
 
 // A structure that tells this many times more in one direction gets axes of its own.
 constexpr double lopsided = 2;
-// In standard errors: the agreement between the halves that is needed to believe in jitter.
-constexpr double jitter_evidence = 4;
 
 // Short of 1, so that a frame of lone rows with no neighbours does not pass for a dark one.
 constexpr float lone_discount = 0.999F;
@@ -23,6 +21,8 @@ struct BlinkScore {
   std::array<ShortFloat, 3> gradient;
   std::array<ShortFloat, 2> stiffness;
   std::uint8_t part;
+  // In 255ths.
+  std::uint8_t belief;
 };
 
 using Lanes = std::array<float, lanes>;
@@ -32,10 +32,12 @@ struct Pulls {
   std::array<Lanes, 3> gradient;
   std::array<Lanes, 2> stiffness;
   std::array<Lanes, 4> curvature;
+  Lanes belief;
 
   Pulls(const ViewBlock& block, const Kernel kernel) {
     for (std::size_t i = 0; i < lanes; ++i) {
       const Pull pull(block[i], kernel);
+      belief[i] = kernel.belief(block.sums.density[i]);
       for (int k = 0; k < 3; ++k) gradient[k][i] = pull.gradient[k];
       for (int k = 0; k < 2; ++k) stiffness[k][i] = pull.stiffness[k];
       for (int k = 0; k < 4; ++k) curvature[k][i] = pull.curvature[k];
@@ -60,7 +62,7 @@ double dot(const Lanes& a, const Lanes& b) {
 struct Totals {
   std::array<double, 4> curvature{}, noise{};
   std::array<double, 3> gradient{};
-  std::array<double, 2> stiffness{}, doubt{};
+  std::array<double, 2> stiffness{}, curvature_variance{};
   PartSums::Curvatures part_curvature{};
 
   void add(const Pulls& pulls, int dims) {
@@ -69,7 +71,8 @@ struct Totals {
       noise[axis] += dot(pulls.gradient[axis], pulls.gradient[axis]);
       gradient[axis] += sum_of(pulls.gradient[axis]);
       // Twice the square for each axis, since each pair is seen from both of its ends.
-      doubt[axis / 2] += (axis < 2 ? 1 : 2) * dot(pulls.curvature[axis], pulls.curvature[axis]);
+      curvature_variance[axis / 2] +=
+          (axis < 2 ? 1 : 2) * dot(pulls.curvature[axis], pulls.curvature[axis]);
     }
     curvature[3] += sum_of(pulls.curvature[3]);
     noise[3] += dot(pulls.gradient[0], pulls.gradient[1]);
@@ -84,7 +87,7 @@ struct Totals {
     add_all(noise, other.noise);
     add_all(gradient, other.gradient);
     add_all(stiffness, other.stiffness);
-    add_all(doubt, other.doubt);
+    add_all(curvature_variance, other.curvature_variance);
     add_all(part_curvature, other.part_curvature);
   }
 
@@ -115,6 +118,8 @@ struct HalfFrame {
   std::array<float, 3> within, between;
   // `weight` is of the rows that share a blink, and `lone` is the stiffness of the others.
   std::array<float, 2> weight, stiffness, lone;
+  // The part of `weight` by which a row moves its own blink, and so does not answer to jitter.
+  std::array<float, 2> leverage;
 };
 
 struct PieceSums {
@@ -139,14 +144,15 @@ Totals score_blinks(const Scene& scene, const Neighbourhood& neighbourhood, cons
       sum.part_curvature[part] += pulls.curvature[0][i] + pulls.curvature[1][i];
       scores[block.index[i]] = {{pulls.gradient[0][i], pulls.gradient[1][i], pulls.gradient[2][i]},
                                 {pulls.stiffness[0][i], pulls.stiffness[1][i]},
-                                part};
+                                part,
+                                static_cast<std::uint8_t>(255 * pulls.belief[i])};
     }
   });
 }
 
 template <int dims>
 PieceSums sum_piece(const Scene& scene, std::size_t piece, const BlinkScore* scores,
-                    Buffer<std::array<HalfFrame, 2>>& frames) {
+                    Buffer<std::array<HalfFrame, 2>>& frames, FrameMatches& matches) {
   const Movie& movie = scene.movie;
   PieceSums sums;
   for (int t = scene.links.cuts[piece]; t < scene.links.cuts[piece + 1]; ++t) {
@@ -154,6 +160,7 @@ PieceSums sum_piece(const Scene& scene, std::size_t piece, const BlinkScore* sco
     std::array<float, 3> drift{}, misfit{};
     float time_spread = 0;
     float linked = 0;
+    std::array<FrameMatch, 2> match;
     for (int a = 0; a < dims; ++a) drift[a] = static_cast<float>(scene.trace.value[a][t]);
     for (Row row = movie.frame_start[t]; row < movie.frame_start[t + 1]; ++row) {
       const Row index = scene.links.blink_of(row, piece);
@@ -165,6 +172,7 @@ PieceSums sum_piece(const Scene& scene, std::size_t piece, const BlinkScore* sco
       const float lone = blink.linked ? 0 : 1;
       for (int part = 0; part < dims - 1; ++part) {
         half.weight[part] += (1 - lone_discount * lone) * weight[part];
+        half.leverage[part] += (1 - lone) * square(weight[part]) * blink.variance[part];
         half.lone[part] += lone * score.stiffness[part];
         half.stiffness[part] += weight[part] * blink.variance[part] * score.stiffness[part];
       }
@@ -175,9 +183,13 @@ PieceSums sum_piece(const Scene& scene, std::size_t piece, const BlinkScore* sco
         misfit[a] += weight[a / 2] * offset * offset;
       }
       linked += 1 - lone;
+      const float share = weight[0] * blink.variance[0];
+      match[blink.linked ? 1 : 0].blinks += share;
+      match[blink.linked ? 1 : 0].matched += share * static_cast<float>(score.belief) / 255;
       time_spread += square(static_cast<float>(t) + 0.5F - blink.time);
     }
     frames[t] = halves;
+    matches[t] = match;
     for (int a = 0; a < dims; ++a) sums.misfit[a] += misfit[a];
     sums.time_spread += time_spread;
     sums.linked += linked;
@@ -197,31 +209,28 @@ struct Calibration {
 void assemble(const Buffer<std::array<HalfFrame, 2>>& frames, int axis, const Calibration& scale,
               AxisScores& out) {
   for (std::vector<double>* series : out.series()) series->assign(frames.size(), 0);
-  double agreement = 0;
-  double doubt = 1e-300;
-  double expected = 1e-300;
-  std::array<double, 2> before{};
   for (std::size_t t = 0; t < frames.size(); ++t) {
-    std::array<double, 2> change{}, information{};
+    std::array<SharedJitter::Half, 2> halves;
     for (int side = 0; side < 2; ++side) {
       const HalfFrame& half = frames[t][side];
-      const double stiffness = half.stiffness[axis / 2];
-      const double slow = scale.between * (half.between[axis] + scale.bias * stiffness);
+      const int part = axis / 2;
+      const double slow = scale.between * (half.between[axis] + scale.bias * half.stiffness[part]);
       const double score = slow + scale.within * half.within[axis];
-      information[side] =
-          scale.within * half.weight[axis / 2] + scale.stiffness * half.lone[axis / 2];
-      change[side] = score - std::exchange(before[side], score);
+      const double information =
+          scale.within * half.weight[part] + scale.stiffness * half.lone[part];
+      // What a row's blink follows it by comes back through the blink's place in the image.
+      const double back = scale.stiffness * std::max(half.stiffness[part] - half.lone[part], 0.0F) /
+                          (half.weight[part] + 1e-30);
+      halves[side] = {score,
+                      information - half.leverage[part] * std::max(scale.within - back, 0.0)};
       out.score[t] += score;
       out.slow_score[t] += slow;
-      out.information[t] += information[side];
-      out.slow_information[t] += scale.stiffness * stiffness;
+      out.information[t] += information;
+      out.slow_information[t] += scale.stiffness * half.stiffness[part];
     }
     out.information[t] = std::max(out.information[t], out.slow_information[t]);
-    agreement += change[0] * change[1];
-    doubt += 1.5 * square(change[0] * change[1]);  // neighbouring changes share a frame
-    expected += 2 * information[0] * information[1];
+    out.jitter.add(halves);
   }
-  if (agreement > jitter_evidence * std::sqrt(doubt)) out.shared_jitter = agreement / expected;
 }
 
 }  // namespace
@@ -253,10 +262,11 @@ Scores score_frames(const Scene& scene, const Neighbourhood& neighbourhood, cons
   totals.apply(out.turn);
 
   Buffer<std::array<HalfFrame, 2>> frames(movie.frames());
+  out.matches.resize(movie.frames());
   std::vector<PieceSums> pieces(scene.links.pieces());
   job.for_each(pieces.size(), [&](std::size_t piece, int) {
-    pieces[piece] =
-        (movie.dims == 3 ? sum_piece<3> : sum_piece<2>)(scene, piece, scores.data(), frames);
+    pieces[piece] = (movie.dims == 3 ? sum_piece<3> : sum_piece<2>)(scene, piece, scores.data(),
+                                                                    frames, out.matches);
     for (int t = scene.links.cuts[piece]; t < scene.links.cuts[piece + 1]; ++t) {
       for (HalfFrame& half : frames[t]) {
         out.turn.apply(half.within[0], half.within[1]);
@@ -288,11 +298,9 @@ Scores score_frames(const Scene& scene, const Neighbourhood& neighbourhood, cons
     const double excess = freedom > 0 ? std::max(sums.excess_noise(2 * freedom), 1.0) : 1;
     own.slow_noise = sums.slow_noise();
     for (double& octave : own.slow_noise) octave /= excess;
-    const double doubt = std::sqrt(totals.doubt[part]) + 1e-100;
-    own.significance = totals.curvature[axis] / doubt;
-    // The trace was fitted to these very blinks, so a curvature near its error is not believed.
+    own.total = {totals.curvature[axis], totals.curvature_variance[part], totals.noise[axis]};
     const double curvature =
-        doubt * std::sqrt(std::max(own.significance * std::abs(own.significance) - 9, 1e-4));
+        std::max(own.total.believed_curvature(), own.total.curvature_error() / 100);
     const double stiffness = totals.stiffness[part] + 1e-100;
     Calibration scale;
     scale.within = std::clamp((repeats + 10) / (all.misfit[axis] + 10), 0.2, 2.5);

@@ -10,6 +10,8 @@
 
 #include "data/blinks.hpp"
 #include "data/trace.hpp"
+#include "likelihood/information.hpp"
+#include "likelihood/jitter.hpp"
 #include "likelihood/neighbourhood.hpp"
 #include "likelihood/slow_modes.hpp"
 #include "runtime/job.hpp"
@@ -37,18 +39,27 @@ struct AxisScores {
   std::vector<double> score, slow_score, information, slow_information;
   /// PartSums::slow_noise(), relative to `slow_information`.
   Response slow_noise{};
-  /// The curvature over its standard error.
-  double significance = 0;
-  /// The variance of frame-to-frame motion on which two halves of the field agree, or 0.
-  double shared_jitter = 0;
+  /// Of all the blinks.
+  Information total;
+  SharedJitter jitter;
 
   std::array<std::vector<double>*, 4> series() {
     return {&score, &slow_score, &information, &slow_information};
   }
 };
 
+/// One frame's blinks, each counted by its share in the frame, and how many lie on the image.
+struct FrameMatch {
+  float blinks = 0;
+  float matched = 0;
+};
+
+/// For each frame: of the blinks of one row, which background mostly is, and of the others.
+using FrameMatches = std::vector<std::array<FrameMatch, 2>>;
+
 struct Scores {
   std::array<AxisScores, 3> axes;
+  FrameMatches matches;
   Turn turn;
   /// The RMS distance in frames of a localization from the middle of its blink.
   double blink_frames = 0;

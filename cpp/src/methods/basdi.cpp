@@ -9,6 +9,7 @@
 #include "basdi/plan.hpp"
 #include "basdi/theta.hpp"
 #include "likelihood/edges.hpp"
+#include "methods/camera.hpp"
 #include "refine/placement.hpp"
 #include "runtime/numbers.hpp"
 #include "spots/spots.hpp"
@@ -56,7 +57,7 @@ class BasdiRun::State {
   State(const Localizations& locs, const Basdi& method, const Options& options)
       : options_(options),
         job_(options),
-        movie_(load_molecules(locs, options, job_, spots_, tracks_)),
+        movie_(load_sample(locs)),
         field_(movie_),
         links_(link_blinks(movie_, {}, method.leave_out && movie_.has_blinks, job_)),
         bins_(movie_, {0, movie_.frames()}) {
@@ -95,7 +96,8 @@ class BasdiRun::State {
     if (bins_.size() < static_cast<std::size_t>(movie_.frames()) && !found.jumps.empty()) {
       place_jumps(movie_, corrected(found), kernel_, found, job_);
     }
-    BasdiDrift drift{conclude(movie_, found, options_, job_), used_, rounds_, {}};
+    BasdiDrift drift{
+        pronounce(movie_, cross_check(movie_, found, job_), options_), used_, rounds_, {}};
     drift.spots = tracks_.empty() ? spots_ : label_unused_spots(tracks_, movie_, found);
     const Axes& lateral = axes_[0];
     drift.settings.step_size = std::sqrt(lateral.em.chain.step_variance) * lateral.pixel;
@@ -108,6 +110,12 @@ class BasdiRun::State {
   }
 
  private:
+  Movie load_sample(const Localizations& locs) {
+    Movie movie = load_molecules(locs, options_, job_, spots_, tracks_);
+    remove_camera_marks(movie, job_);
+    return movie;
+  }
+
   [[nodiscard]] Cloud corrected(const Trace& trace) const {
     Cloud cloud;
     locate_blinks(movie_, links_, trace, cloud, job_);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "correlation/correlate.hpp"
+#include "methods/camera.hpp"
 #include "runtime/numbers.hpp"
 #include "spots/spots.hpp"
 #include "verdict/conclude.hpp"
@@ -14,7 +15,9 @@ CorrelationDrift estimate(const Localizations& locs, const Correlation& method,
   Job job(options);
   std::vector<Spot> spots;
   std::vector<SpotTrack> tracks;
-  const Movie movie = load_molecules(locs, options, job, spots, tracks);
+  Movie movie = load_molecules(locs, options, job, spots, tracks);
+  correlation::require_settings(method, movie.frames());
+  remove_camera_marks(movie, job);
   correlation::Estimate found = correlate(movie, method, job);
   if (found.fault.empty() && !tracks.empty())
     spots = label_unused_spots(tracks, movie, found.trace);
@@ -25,7 +28,7 @@ CorrelationDrift estimate(const Localizations& locs, const Correlation& method,
       std::ranges::fill(found.trace.variance[axis], square<double>(movie.extent[axis]) / 12);
     }
   }
-  Drift drift = conclude(movie, found.trace, options, job);
+  Drift drift = pronounce(movie, cross_check(movie, found.trace, job), options);
   drift.spots = std::move(spots);
   return with_checks(std::move(drift), std::move(found));
 }

@@ -5,11 +5,11 @@
 #include <optional>
 #include <utility>
 
-#include "methods/molecules.hpp"
+#include "methods/beads.hpp"
+#include "methods/camera.hpp"
 #include "runtime/numbers.hpp"
 #include "spots/combine.hpp"
 #include "spots/spots.hpp"
-#include "undrift/fiducials.hpp"
 #include "verdict/conclude.hpp"
 
 namespace undrift {
@@ -32,16 +32,6 @@ void blend(const Trace& beads, Trace& trace) {
   std::ranges::sort(trace.jumps);
 }
 
-std::optional<Drift> ask_beads(const Localizations& locs, const Options& options) {
-  try {
-    Drift drift = estimate(locs, Fiducials{}, options);
-    if (drift.verdict != Verdict::unreliable) return drift;
-  } catch (const Error& error) {
-    if (error.kind() == Error::Kind::cancelled) throw;
-  }
-  return std::nullopt;
-}
-
 Drift with_spots(const Movie& movie, std::span<const SpotTrack> tracks, Finding finding,
                  const Options& options, const Job& job) {
   const bool trusted = !finding.objections.any();
@@ -55,6 +45,7 @@ Drift with_spots(const Movie& movie, std::span<const SpotTrack> tracks, Finding 
   }
   if (used_rows > 0) {
     blend(smooth_beads(combine_beads(tracks, spots, movie, &finding.trace), job), finding.trace);
+    finding.blind_z = finding.blind_z && z_is_unknown(movie, finding.trace);
   }
   Drift drift = pronounce(movie, std::move(finding), options);
   drift.spots = std::move(spots);
@@ -71,14 +62,17 @@ Drift with_spots(const Movie& movie, std::span<const SpotTrack> tracks, Finding 
 Drift estimate(const Localizations& locs, const Options& options) {
   Job job(options);
   Movie movie = load_movie(locs, options, job);
-  const std::vector<SpotTrack> tracks = separate_spots(movie, locs, job);
-  if (tracks.empty()) return pronounce(movie, follow_molecules(movie, job), options);
-  if (spots_alone(movie, tracks) && !options.exclude_beads)
-    return estimate(locs, Fiducials{}, options);
+  const std::vector<SpotTrack> tracks = separate_spots(movie, job);
+  if (tracks.empty()) return pronounce(movie, follow_sample(movie, job), options);
+  const auto beads_alone = [&] {
+    return follow_beads(movie, tracks, {}, [] { return std::nullopt; }, options, job);
+  };
+  if (spots_alone(movie, tracks) && !options.exclude_beads) return beads_alone();
   require_molecules(movie.size());
-  Drift drift = with_spots(movie, tracks, follow_molecules(movie, job), options, job);
+  Drift drift = with_spots(movie, tracks, follow_sample(movie, job), options, job);
   if (drift.verdict != Verdict::unreliable || options.exclude_beads) return drift;
-  return ask_beads(locs, options).value_or(drift);
+  Drift from_beads = beads_alone();
+  return from_beads.verdict == Verdict::unreliable ? drift : from_beads;
 }
 
 }  // namespace undrift

@@ -1,30 +1,145 @@
 #include "methods/molecules.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
 #include <utility>
+#include <vector>
 
-#include "methods/halves.hpp"
-#include "methods/search.hpp"
-#include "refine/placement.hpp"
+#include "basdi/coarse.hpp"
+#include "basdi/follow.hpp"
+#include "correlation/correlate.hpp"
+#include "data/compare.hpp"
+#include "likelihood/match.hpp"
+#include "likelihood/neighbourhood.hpp"
+#include "refine/rematch.hpp"
+#include "undrift/error.hpp"
 
 namespace undrift {
 namespace {
 
-bool is_lost(const Attempt& attempt) {
-  const Objections& against = attempt.finding.objections;
-  return against.broken || against.unsettled;
+constexpr std::size_t correlated_rows = 50'000;
+constexpr int most_rematches = 3;
+// More stretches than this that match nothing are no excursions, but a start that has failed.
+constexpr std::size_t most_stretches = 16;
+// Halves may differ by this many times the variance that the error bars claim.
+constexpr double tolerated_excess = 3;
+
+// Raises the error bars of `trace` to `share` of the squared distance between two others, on each
+// axis where that is over `excess` times what they claim. A wrong peak lies in no particular
+// direction, so x and y share theirs. Returns whether there was such an axis.
+bool widen(const Movie& movie, const Trace& a, const Trace& b, double share, double excess,
+           Trace& trace) {
+  Trace apart(movie.dims, movie.frames());
+  for (int axis = 0; axis < movie.dims; ++axis)
+    apart.variance[axis] = squared_distance(movie, a.value[axis], b.value[axis]);
+  const std::array<Size, 3> seen = measure(movie, apart);
+  const std::array<Size, 3> claimed = measure(movie, trace);
+  bool any = false;
+  for (int source = 0; source < movie.dims; ++source) {
+    if (share * seen[source].error < excess * claimed[source].error) continue;
+    any = true;
+    for (const int axis : {source, source < 2 ? 1 - source : source}) {
+      for (int t = 0; t < movie.frames(); ++t) {
+        trace.variance[axis][t] =
+            std::max(trace.variance[axis][t], share * apart.variance[source][t]);
+      }
+    }
+  }
+  return any;
 }
 
-// Searches again by correlation and leaves the likelier result in `best`. Returns the other's
-// trace, unless something stands against it.
-std::optional<Trace> search_again(Search& search, Attempt& best) {
-  std::optional<Attempt> other = search.from_correlation();
-  if (!other || other->finding.objections.any()) return std::nullopt;
-  const double gain =
-      search.fit(other->finding.trace, best.kernel) - search.fit(best.finding.trace, best.kernel);
-  if (gain > (is_lost(best) ? -least_jump_gain : 0)) std::swap(best, *other);
-  if (is_lost(*other)) return std::nullopt;
-  return std::move(other->finding.trace);
+class Candidates {
+ public:
+  Candidates(const Movie& movie, Job& job) : linked_(movie, job), job_(job) {}
+
+  [[nodiscard]] const Finding& best() const { return all_.front(); }
+
+  void from_grids() {
+    linked_.locate_raw(job_);
+    CoarseTrace start = search_coarsely(linked_.movie, linked_.field, linked_.cloud, job_);
+    const bool seen = start.predictive_z >= least_predictive_z;
+    if (seen || all_.empty()) add(std::move(start.trace), seen);
+  }
+
+  [[nodiscard]] bool saw_structure() const { return saw_structure_; }
+
+  void from_correlation() {
+    Correlation wide;
+    wide.max_localizations = correlated_rows;
+    try {
+      add(correlate_segments(linked_.movie, wide, job_));
+    } catch (const Error& error) {
+      if (error.kind() == Error::Kind::cancelled) throw;
+    }
+  }
+
+  // Keeps the likeliest first. A trace that was fitted to no structure can always fit a little.
+  void add(Trace start, bool saw_structure = true) {
+    saw_structure_ = saw_structure_ || saw_structure;
+    Finding found = develop(std::move(start), saw_structure);
+    const bool better = all_.empty() || (!found.objections.no_structure &&
+                                         (best().objections.no_structure || gain(found.trace) > 0));
+    all_.insert(better ? all_.begin() : all_.end(), std::move(found));
+  }
+
+  // A rival that is nearly as likely may be the truth, so half of the way to it is in the error
+  // bars.
+  Finding finish() && {
+    Finding& found = all_.front();
+    for (const Finding& rival : std::span(all_).subspan(1)) {
+      if (rival.objections.no_structure || gain(rival.trace) < -least_jump_gain) continue;
+      widen(linked_.movie, found.trace, rival.trace, 0.25, 0, found.trace);
+    }
+    return std::move(found);
+  }
+
+  // In log-likelihood, over the best so far and under its kernel, less what jumps gain by chance.
+  double gain(const Trace& other) {
+    const Kernel& kernel = best().kernel;
+    const auto fit = [&](const Trace& trace) {
+      linked_.locate(trace, job_);
+      const double sum = sum_views(Neighbourhood(linked_.cloud, trace.dims(), kernel, job_), job_,
+                                   0.0, [&](double& total, Row, const View& view) {
+                                     total += kernel.log_likelihood(view.density);
+                                   });
+      return sum / 2 - least_jump_gain * static_cast<double>(trace.jumps.size());
+    };
+    return fit(other) - fit(best().trace);
+  }
+
+ private:
+  Finding settle(Trace start, std::span<const Interval> bridged = {}) {
+    return examine(linked_, refine(linked_, std::move(start), job_, bridged), job_);
+  }
+
+  // Frames that match nothing are sought elsewhere, or else bridged, which often brings them back.
+  Finding develop(Trace start, bool saw_structure) {
+    Finding found = settle(std::move(start));
+    if (!saw_structure) found.objections.no_structure = true;
+    for (int round = 0; round < most_rematches && saw_structure && !found.unmatched.empty();
+         ++round) {
+      if (found.unmatched.size() > most_stretches) break;
+      const std::vector<Interval> bridged =
+          rematch(linked_, found.unmatched, found.kernel, found.trace, job_);
+      const double before = share_of_rows(linked_.movie, found.unmatched);
+      found = settle(std::move(found.trace), bridged);
+      const double after = share_of_rows(linked_.movie, found.unmatched);
+      if (!bridged.empty() && after > 0.9 * before) break;
+      if (!bridged.empty() && found.unmatched.empty()) found = settle(std::move(found.trace));
+    }
+    return found;
+  }
+
+  LinkedMovie linked_;
+  Job& job_;
+  std::vector<Finding> all_;
+  bool saw_structure_ = false;
+};
+
+bool is_in_doubt(const Finding& found) {
+  const Objections& against = found.objections;
+  return against.no_structure || against.broken || against.unsettled || !found.unmatched.empty();
 }
 
 // With next to no curvature the steps are all noise. Standing still is then the better guess.
@@ -35,25 +150,48 @@ void drop_runaway(const Movie& movie, Trace& trace) {
   }
 }
 
+// Two halves of the field, each estimated from nothing, show what a curvature cannot: matches with
+// the wrong molecules. Each has twice the variance of the whole, so a quarter of their squared
+// distance measures that. A half that sees nothing, or that fits the whole's trace better, says
+// nothing.
+void replicate(const Movie& movie, Finding& whole, Job& job) {
+  std::vector<Trace> all, sound;
+  for (const double from : {0.0, 0.5}) {
+    const Movie half = band_of(movie, whole.trace, from, from + 0.5);
+    if (half.size() == 0) return;
+    Candidates own(half, job);
+    own.from_grids();
+    all.push_back(own.best().trace);
+    if (!own.best().objections.any() && own.gain(whole.trace) <= least_jump_gain + whole.freedom)
+      sound.push_back(all.back());
+  }
+  Trace& trace = whole.trace;
+  if (sound.size() == 1) {
+    widen(movie, sound[0], trace, 1, tolerated_excess, trace);
+  } else if (!widen(movie, all[0], all[1], 0.25, tolerated_excess, trace)) {
+    widen(movie, all[0], trace, 0.25, tolerated_excess, trace);
+  }
+}
+
+// Also says whether any search saw a structure.
+std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* start) {
+  Candidates candidates(movie, job);
+  if (start != nullptr) candidates.add(*start);
+  if (start == nullptr || is_in_doubt(candidates.best())) candidates.from_grids();
+  if (is_in_doubt(candidates.best())) candidates.from_correlation();
+  const bool saw_structure = candidates.saw_structure();
+  Finding found = std::move(candidates).finish();
+  if (found.objections.no_structure) drop_runaway(movie, found.trace);
+  if (found.thin && !found.objections.any()) replicate(movie, found, job);
+  return {std::move(found), saw_structure};
+}
+
 }  // namespace
 
-Finding follow_molecules(const Movie& movie, Job& job) {
-  Search search(movie, job);
-  Attempt best = search.from_grid();
-  Finding& found = best.finding;
-  const bool in_doubt = is_lost(best) || (best.doubtful && !found.objections.any());
-  std::optional<Trace> rival;
-  if (in_doubt) rival = search_again(search, best);
-  if (found.objections.no_structure) drop_runaway(movie, found.trace);
-  if (!best.thin || found.objections.any()) return std::move(found);
-
-  const Halves halves(movie, best, job);
-  if (!in_doubt && halves.doubt(found.trace)) rival = search_again(search, best);
-  // Halves may just be too poor. It speaks for the whole if another search arrives at it too.
-  const bool confirmed = rival && confirms(movie, *rival, found.trace);
-  const std::optional<Doubt> doubt = halves.doubt(found.trace);
-  if (doubt && !confirmed) widen(found.trace, *doubt);
-  return std::move(found);
+Finding follow_molecules(const Movie& movie, Job& job, const Trace* start) {
+  auto [found, saw_structure] = likeliest(movie, job, start);
+  if (!saw_structure || !z_is_in_doubt(movie, found)) return std::move(found);
+  return choose_axes(movie, std::move(found), likeliest(without_z(movie), job, nullptr).first);
 }
 
 }  // namespace undrift

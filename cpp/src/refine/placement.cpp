@@ -4,39 +4,21 @@
 #include <numeric>
 #include <utility>
 
-#include "likelihood/neighbourhood.hpp"
+#include "likelihood/match.hpp"
 
 namespace undrift {
 namespace {
 
-// In blinks, to each side of a jump: those that are tried, and those that make their image.
+// In blinks, to each side of a jump: those that are tried for its frame, and for its truth.
 constexpr std::ptrdiff_t least_tried = 100;
 constexpr std::ptrdiff_t tried_divisor = 64;
-constexpr std::ptrdiff_t least_witnesses = 20'000;
-constexpr std::ptrdiff_t witness_divisor = 16;
+constexpr std::ptrdiff_t verifying = 10'000;
+// A peak that stands out by this many standard errors, with this much of the best one's curvature,
+// is as good an explanation.
+constexpr double evident_peak = 5;
+constexpr double rival_peak = 0.7;
 // Of the movie: how far a misplaced jump bends the trace.
 constexpr int clearance_divisor = 500;
-
-using Shift = std::array<double, 3>;
-
-// Blinks are in the order in which they start, which is near enough to that of their times.
-std::ptrdiff_t first_from(const Cloud& cloud, int frame) {
-  const auto is_earlier = [&](const Blink& blink) { return blink.frame() < frame; };
-  return std::ranges::partition_point(cloud, is_earlier) - cloud.begin();
-}
-
-// Of each blink of `trial`, whose times are 0 or 1, against those of the other time.
-std::vector<float> log_likelihoods(const Cloud& trial, int dims, Kernel kernel, std::size_t whole,
-                                   const Job& job) {
-  kernel.blind_frames = 0.5F;
-  kernel.near_frames = 0;
-  kernel.background *= std::min(1.0F, static_cast<float>(trial.size()) / static_cast<float>(whole));
-  std::vector<float> fit(trial.size());
-  sum_views(Neighbourhood(trial, dims, kernel, job), job, 0, [&](int, Row i, const View& view) {
-    fit[i] = view.density > 0 ? static_cast<float>(kernel.log_likelihood(view.density)) : 0;
-  });
-  return fit;
-}
 
 // The pieces between a trace's jumps, each with the shift that is to be added to its drift.
 struct Pieces {
@@ -44,22 +26,23 @@ struct Pieces {
   std::vector<std::ptrdiff_t> start;
   std::vector<Shift> shift;
 
-  // How well the start of a piece fits what came before it.
-  [[nodiscard]] double fit(std::size_t piece, int dims, const Kernel& kernel,
-                           const Job& job) const {
-    const std::ptrdiff_t from = std::max<std::ptrdiff_t>(start[piece] - least_witnesses / 2, 0);
-    const std::ptrdiff_t to = std::min(start[piece + 1], from + least_witnesses);
-    Cloud trial;
-    for (std::size_t k = 0; k <= piece; ++k) {
-      for (std::ptrdiff_t i = std::max(start[k], from); i < std::min(start[k + 1], to); ++i) {
-        Blink& blink = trial.emplace_back(cloud[i]);
-        blink.time = k == piece ? 1 : 0;
+  // The image of what came just before a piece.
+  [[nodiscard]] ReferenceImage before(std::size_t piece, int dims, const Kernel& kernel) const {
+    const std::ptrdiff_t from = start[piece] - verifying;
+    Cloud before;
+    for (std::size_t k = 0; k < piece; ++k) {
+      for (std::ptrdiff_t i = std::max(start[k], from); i < start[k + 1]; ++i) {
+        Blink& blink = before.emplace_back(cloud[i]);
         for (int axis = 0; axis < dims; ++axis)
           blink.position[axis] -= static_cast<float>(shift[k][axis]);
       }
     }
-    const std::vector<float> fits = log_likelihoods(trial, dims, kernel, cloud.size(), job);
-    return std::reduce(fits.begin(), fits.end(), 0.0) / 2;
+    return {std::move(before), dims, kernel, cloud.size()};
+  }
+
+  [[nodiscard]] std::span<const Blink> head(std::size_t piece) const {
+    return std::span(cloud).subspan(start[piece],
+                                    std::min(start[piece + 1] - start[piece], verifying));
   }
 };
 
@@ -83,17 +66,12 @@ int best_frame(const Movie& movie, const Cloud& cloud, const Kernel& kernel, con
     return std::clamp<std::ptrdiff_t>(middle + offset, 0, count - 1);
   };
   const std::ptrdiff_t tried = std::max(least_tried, count / tried_divisor);
-  const std::ptrdiff_t reach = tried + std::max(least_witnesses, count / witness_divisor);
   low = std::clamp(cloud[index(-tried)].frame(), low, jump);
   high = std::clamp(cloud[index(tried)].frame(), jump, high);
 
-  // What is tried gets one time and witnesses another, so that only witnesses are seen.
   Cloud trial;
-  for (std::ptrdiff_t i = index(-reach); i <= index(reach); ++i) {
-    if (cloud[i].frame() < low || cloud[i].frame() >= high) trial.emplace_back(cloud[i]).time = 1;
-  }
   // Rows rather than blinks, since each frame must speak for itself.
-  std::vector<int> frame(trial.size());  // negative for the copy on the far side of the jump
+  std::vector<int> frame;  // negative for the copy on the far side of the jump
   for (int t = low; t < high; ++t) {
     for (const int side : {1, -1}) {
       for (Row row = movie.frame_start[t]; row < movie.frame_start[t + 1]; ++row) {
@@ -109,12 +87,12 @@ int best_frame(const Movie& movie, const Cloud& cloud, const Kernel& kernel, con
       }
     }
   }
-  const std::vector<float> fit = log_likelihoods(trial, trace.dims(), kernel, cloud.size(), job);
+  const std::vector<float> fit = ReferenceImage::around(cloud, {low, high}, trace.dims(), kernel)
+                                     .log_likelihoods(trial, {}, job);
 
   // For each frame, how much better its blinks fit before the jump than after it.
   std::vector<double> before(high - low);
   for (std::size_t i = 0; i < trial.size(); ++i) {
-    if (frame[i] == 0) continue;
     const int t = std::abs(frame[i]);
     before[t - low] += ((t < jump) == (frame[i] > 0) ? 1 : -1) * fit[i];
   }
@@ -133,21 +111,6 @@ int best_frame(const Movie& movie, const Cloud& cloud, const Kernel& kernel, con
 
 }  // namespace
 
-bool merge_jumps(Trace& trace, int frames) {
-  std::vector<int> kept;
-  for (const int jump : trace.jumps) {
-    if (kept.empty() || jump - kept.back() > frames) {
-      kept.push_back(jump);
-      continue;
-    }
-    for (int axis = 0; axis < trace.dims(); ++axis) {
-      std::vector<double>& value = trace.value[axis];
-      std::fill(value.begin() + kept.back(), value.begin() + jump, value[jump]);
-    }
-  }
-  return std::exchange(trace.jumps, kept) != kept;
-}
-
 bool verify_jumps(const Cloud& cloud, const Kernel& kernel, Trace& trace, const Job& job) {
   const std::vector<int> jumps = std::exchange(trace.jumps, {});
   const int dims = trace.dims();
@@ -165,15 +128,22 @@ bool verify_jumps(const Cloud& cloud, const Kernel& kernel, Trace& trace, const 
     for (int axis = 0; axis < dims; ++axis) {
       joined[axis] -= trace.value[axis][jumps[i]] - trace.value[axis][jumps[i] - 1];
     }
-    const auto fit_with = [&](const Shift& shift) {
-      pieces.shift[i + 1] = shift;
-      return pieces.fit(i + 1, dims, wide, job);
-    };
+    const ReferenceImage image = pieces.before(i + 1, dims, wide);
+    const std::span<const Blink> head = pieces.head(i + 1);
     // After a false jump, a piece is either back where it belongs or off by as much as before.
-    const double in_place = fit_with({});
-    const double carried = before == Shift{} ? in_place : fit_with(before);
-    if (fit_with(joined) + least_jump_gain > std::max(in_place, carried)) continue;
-    pieces.shift[i + 1] = carried > in_place ? before : Shift{};
+    const Match in_place = image.match(head, {}, job);
+    const Match carried = before == Shift{} ? in_place : image.match(head, before, job);
+    const bool carries = carried.log_likelihood > in_place.log_likelihood;
+    const Match& with = carries ? carried : in_place;
+    const Match without = image.match(head, joined, job);
+    // A regular structure has a peak at each period, and then the stage is likelier to have stayed.
+    const double length = std::hypot(joined[0] - before[0], joined[1] - before[1]);
+    const bool slipped = length > wide.radius() &&
+                         without.information.significance() > evident_peak &&
+                         without.information.curvature > rival_peak * with.information.curvature;
+    pieces.shift[i + 1] = joined;
+    if (slipped || without.log_likelihood + least_jump_gain > with.log_likelihood) continue;
+    pieces.shift[i + 1] = carries ? before : Shift{};
     trace.jumps.push_back(jumps[i]);
   }
   for (std::size_t i = 0; i < jumps.size(); ++i) {

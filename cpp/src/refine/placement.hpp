@@ -8,13 +8,6 @@
 
 namespace undrift {
 
-/// In log-likelihood: what a jump must gain to be believed, among all that could have been found.
-constexpr double least_jump_gain = 12;
-
-/// A jump that was put a little off is often patched by a second one. Makes one of any two within
-/// `frames` of each other, and returns whether there were such.
-bool merge_jumps(Trace& trace, int frames);
-
 /// `cloud` is corrected by `trace`, whose jumps may be some way off. Returns whether any moved.
 bool place_jumps(const Movie& movie, const Cloud& cloud, const Kernel& kernel, Trace& trace,
                  const Job& job);

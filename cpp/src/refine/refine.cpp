@@ -8,22 +8,24 @@
 
 #include "likelihood/edges.hpp"
 #include "refine/placement.hpp"
+#include "series/restraint.hpp"
 #include "series/smooth.hpp"
 
 namespace undrift {
 namespace {
 
 constexpr int most_passes = 16;
+constexpr int hopeful_passes = 2;
 // After these, the smoother alone decides on the jumps, so that the two cannot go in circles.
 constexpr int placing_passes = 4;
-// Jumps this few frames apart are first tried as one.
-constexpr int close_jumps = 25;
 // In standard errors: a move after which the next would change nothing that matters.
 constexpr double settled_move = 0.4;
 // In kernel widths: the move after which the kernel is chosen, and the blinks are sorted, again.
 constexpr double stale_move = 0.3;
-// Only part of each localization's weight answers to jitter, so the halves see less than there is.
-constexpr double jitter_headroom = 8;
+// The halves' measure of the jitter is rough, so the smoother may find this many times as much.
+constexpr double jitter_headroom = 1.5;
+// In standard errors: jitter that is not evident enough to follow, but belongs in the error bars.
+constexpr double suspected_jitter = 2;
 
 struct Move {
   double lateral = 0;    // RMS, nm
@@ -63,15 +65,17 @@ void shorten(const Trace& before, double share, Trace& after) {
 }
 
 Trace newton_step(Scores& scores, Trace trace, const Phases& phases, const Response& response,
-                  Motion& motion, const Job& job) {
+                  Motion& motion, std::vector<Measurements>& axes, const Job& job) {
   const int dims = trace.dims();
   scores.turn.apply(trace);
-  std::vector<Measurements> axes(dims);
+  axes.assign(dims, {});
+  std::array<double, 3> unfollowed{};
   std::vector<SlowCorrection> slow(dims);
   job.for_each(dims, [&](std::size_t axis, int) {
     AxisScores& own = scores.axes[axis];
     double& limit = motion.jitter_limit[axis];
-    limit = std::max(limit, jitter_headroom * own.shared_jitter);
+    limit = std::max(limit, jitter_headroom * own.jitter.variance());
+    if (limit == 0) unfollowed[axis] = own.jitter.variance(suspected_jitter);
     slow[axis] = correct_slow_modes(phases, own.slow_score, own.slow_information, response,
                                     own.slow_noise, motion.freedom);
     for (int t = 0; t < trace.frames(); ++t) trace.value[axis][t] += slow[axis].step[t];
@@ -82,7 +86,8 @@ Trace newton_step(Scores& scores, Trace trace, const Phases& phases, const Respo
   });
   trace = smooth_measurements(axes, motion, job);
   for (int axis = 0; axis < dims; ++axis) {
-    for (int t = 0; t < trace.frames(); ++t) trace.variance[axis][t] += slow[axis].variance[t];
+    for (int t = 0; t < trace.frames(); ++t)
+      trace.variance[axis][t] += slow[axis].variance[t] + unfollowed[axis];
   }
   scores.turn.inverse().apply(trace);
   return trace;
@@ -99,17 +104,17 @@ bool is_finite(const Trace& trace) {
 
 class Refinement {
  public:
-  Refinement(const Movie& movie, const Field& field, Trace start, Lags lags,
-             std::span<const Interval> ignored, Links& links, Cloud& cloud, Job& job)
-      : movie_(movie),
-        field_(field),
+  Refinement(LinkedMovie& linked, Trace start, Lags lags, std::span<const Interval> ignored,
+             Job& job)
+      : movie_(linked.movie),
+        field_(linked.field),
         lags_(lags),
         ignored_(ignored),
-        links_(links),
-        cloud_(cloud),
+        links_(linked.links),
+        cloud_(linked.cloud),
         job_(job),
-        seams_(find_seams(movie)),
-        phases_(movie, seams_) {
+        seams_(linked.seams),
+        phases_(movie_, seams_) {
     out_.trace = std::move(start);
     out_.motion.seams = seams_;
     out_.motion.freedom = 64;
@@ -126,16 +131,26 @@ class Refinement {
       const bool provisional = pass == 1 && kernel.step > 0;
       if (pass == 0 || provisional || unsorted_move_ > stale_move * kernel.width()) choose(pass);
       if (pass < placing_passes && out_.trace.jumps != placed_) settle_jumps();
-      if (!step(pass)) break;
+      if (!step(pass) || (pass >= hopeful_passes && sees_nothing())) break;
       const bool unplaced =
           pass + 1 < placing_passes && !std::ranges::includes(placed_, out_.trace.jumps);
-      if (pass > 0 && out_.last_move < settled_move && !unplaced) break;
+      if (pass > 0 && out_.last_move < settled_move && !unplaced && jumps_stand()) break;
       cut_links_at_jumps();
+    }
+    if (turn_ && !measured_.empty()) {
+      turn_->apply(out_.trace);
+      restrain(measured_, out_.motion, movie_.size(), out_.trace);
+      turn_->inverse().apply(out_.trace);
     }
     return std::move(out_);
   }
 
  private:
+  [[nodiscard]] bool sees_nothing() const {
+    return std::max(out_.information[0].significance(), out_.information[1].significance()) <
+           least_significance / 2;
+  }
+
   void locate() { locate_blinks(movie_, links_, out_.trace, cloud_, job_); }
 
   void choose(int pass) {
@@ -152,7 +167,6 @@ class Refinement {
       locate();
       neighbourhood_.reset();
     };
-    if (merge_jumps(out_.trace, std::min(movie_.frames() / 100, close_jumps))) relocate();
     const auto place = [&] {
       if (place_jumps(movie_, cloud_, kernel, out_.trace, job_)) relocate();
     };
@@ -163,6 +177,15 @@ class Refinement {
       place();
     }
     placed_ = out_.trace.jumps;
+  }
+
+  // Only a sharp trace shows whether a jump's two sides would match without it.
+  bool jumps_stand() {
+    if (out_.trace.jumps.empty() || std::exchange(verified_, true)) return true;
+    if (!verify_jumps(cloud_, out_.choice.kernel, out_.trace, job_)) return true;
+    neighbourhood_.reset();
+    placed_ = out_.trace.jumps;
+    return false;
   }
 
   Scores score(int pass) {
@@ -177,16 +200,18 @@ class Refinement {
   // Returns false if the blinks are too few to give a step at all.
   bool step(int pass) {
     Trace& trace = out_.trace;
+    measured_.clear();
     Scores scores = score(pass);
     for (const Interval frames : ignored_) scores.forget(frames);
     turn_ = scores.turn;
-    for (int axis = 0; axis < movie_.dims; ++axis)
-      out_.significance[axis] = scores.axes[axis].significance;
+    for (int axis = 0; axis < movie_.dims; ++axis) out_.information[axis] = scores.axes[axis].total;
+    out_.matches = std::move(scores.matches);
     out_.motion.jumps = trace.jumps;
     out_.motion.capture = out_.choice.kernel.width();
-    Trace next = newton_step(scores, trace, phases_, out_.response, out_.motion, job_);
+    Trace next = newton_step(scores, trace, phases_, out_.response, out_.motion, measured_, job_);
     if (!is_finite(next)) {
-      out_.significance = {};
+      out_.information = {};
+      measured_.clear();
       for (int axis = 0; axis < movie_.dims; ++axis) {
         trace.variance[axis].assign(trace.frames(), square<double>(field_.width(axis)));
       }
@@ -218,12 +243,14 @@ class Refinement {
   Links& links_;
   Cloud& cloud_;
   Job& job_;
-  std::vector<int> seams_;
+  const std::vector<int>& seams_;
   Phases phases_;
   Refined out_;
   std::optional<Neighbourhood> neighbourhood_;
   std::optional<Turn> turn_;
+  std::vector<Measurements> measured_;
   std::vector<int> placed_;
+  bool verified_ = false;
   double unsorted_move_ = 0;
   double last_lateral_move_ = 0;
   double step_share_ = 1;
@@ -231,24 +258,18 @@ class Refinement {
 
 }  // namespace
 
-std::vector<int> find_seams(const Movie& movie) {
-  std::vector<int> seams;
-  if (movie.channels == 1) return seams;
-  std::vector<Row> last_row(movie.channels);
-  for (Row row = 0; row < movie.size(); ++row) last_row[movie.channel[row]] = row;
-  Row reach = 0;
-  for (Row row = 0; row < movie.size(); ++row) {
-    // One frame may hold the end of one channel and the start of the next.
-    const int frame = row > reach ? movie.frame_of(row) : 0;
-    if (frame > (seams.empty() ? 0 : seams.back())) seams.push_back(frame);
-    reach = std::max(reach, last_row[movie.channel[row]]);
-  }
-  return seams;
-}
-
-Refined refine(const Movie& movie, const Field& field, Trace start, Lags lags,
-               std::span<const Interval> ignored, Links& links, Cloud& cloud, Job& job) {
-  return Refinement(movie, field, std::move(start), lags, ignored, links, cloud, job).run();
+Refined refine(LinkedMovie& linked, Trace start, Job& job, std::span<const Interval> bridged) {
+  if (linked.movie.dims == 2) start.value[2] = start.variance[2] = std::vector<double>();
+  const auto run = [&](Trace trace, Lags lags) {
+    return Refinement(linked, std::move(trace), lags, bridged, job).run();
+  };
+  Refined refined = run(std::move(start), Lags::short_first);
+  if (!refined.rests_on_repeats() || refined.lateral_significance() < least_significance)
+    return refined;
+  // Repeats only tie each time to the next. The structure, if any, ties the ends together.
+  Refined tied = run(refined.trace, Lags::long_only);
+  if (tied.lateral_significance() < least_significance) tied.trace = std::move(refined.trace);
+  return run(std::move(tied.trace), Lags::short_first);
 }
 
 }  // namespace undrift

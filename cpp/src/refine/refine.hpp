@@ -1,27 +1,29 @@
 // EM off the grid: the image is a sum of kernels, and forward-backward is a Kalman smoother.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <vector>
 
-#include "data/blinks.hpp"
-#include "data/field.hpp"
-#include "data/movie.hpp"
+#include "data/linked.hpp"
 #include "data/trace.hpp"
 #include "likelihood/choice.hpp"
 #include "likelihood/scores.hpp"
 #include "runtime/job.hpp"
-#include "series/measurements.hpp"
 #include "series/motion.hpp"
 
 namespace undrift {
 
+/// In standard errors: the curvature that shows detail along an axis.
+constexpr double least_significance = 6;
+
 struct Refined {
   Trace trace;
   Choice choice;
-  /// Per turned axis: the curvature over its standard error.
-  std::array<double, 3> significance{};
+  /// Per turned axis.
+  std::array<Information, 3> information;
+  FrameMatches matches;
   /// The share of blinks at the edge of the field.
   double edge_share = 0;
   /// The RMS move of the last pass, in standard errors.
@@ -30,17 +32,16 @@ struct Refined {
   Response response{};
   Motion motion;
 
+  /// Along the lateral direction about which the structure tells the least.
+  [[nodiscard]] double lateral_significance() const {
+    return std::min(information[0].significance(), information[1].significance());
+  }
   /// Whether nearly all neighbours are a molecule's own repeats, which slow drift moves together.
   [[nodiscard]] bool rests_on_repeats() const { return response[0] < 0.13; }
 };
 
-/// The frames at which one set of channels has ended for good and another begins.
-std::vector<int> find_seams(const Movie& movie);
-
 /// Improves `start`, which must be right to about the size of the structure, until it settles.
-/// The frames in `ignored` are bridged as if they were dark.
-/// `links` and `cloud` are left holding the blinks of the last pass.
-Refined refine(const Movie& movie, const Field& field, Trace start, Lags lags,
-               std::span<const Interval> ignored, Links& links, Cloud& cloud, Job& job);
+/// The frames in `bridged` count as dark. `linked` is left holding the blinks of the last pass.
+Refined refine(LinkedMovie& linked, Trace start, Job& job, std::span<const Interval> bridged = {});
 
 }  // namespace undrift

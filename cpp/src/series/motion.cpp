@@ -93,6 +93,7 @@ void update_roughness(const std::vector<Smoothed>& fits, const std::vector<Rough
     if (fit.jitter.expected > 0) own.jitter *= fit.jitter.seen / fit.jitter.expected;
     own.jitter = std::min(own.jitter, motion.jitter_limit[axis]);
     motion.freedom = std::max(motion.freedom, fit.walk.expected + fit.bend.expected);
+    motion.whole_freedom[axis] = fit.walk.expected + fit.bend.expected + fit.jitter.expected;
   }
 }
 

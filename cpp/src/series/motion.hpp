@@ -21,6 +21,8 @@ struct Motion {
   std::vector<double> activity;
   /// The degrees of freedom of the smoothed trace, per axis.
   double freedom = 0;
+  /// For each axis, with those of the jitter.
+  std::array<double, 3> whole_freedom{};
 
   /// The first frame after each jump, ascending.
   std::vector<int> jumps;

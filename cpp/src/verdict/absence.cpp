@@ -13,7 +13,7 @@ namespace {
 // The usual level is the upper quartile of the means of this many parts.
 constexpr int parts = 8;
 // The log-likelihood that each end of a run must earn.
-constexpr double end_cost = evident * evident / 4;
+constexpr double absence_end_cost = evident * evident / 4;
 
 double sum(std::span<const double> values, Interval run) {
   return std::reduce(values.begin() + run.begin, values.begin() + run.end);
@@ -30,8 +30,9 @@ double usual(std::span<const double> values, Interval range) {
   return quantile(means, 0.75);
 }
 
-// Viterbi's algorithm: the runs whose summed `gain` most exceeds the cost of their ends.
-std::vector<Interval> best_runs(const std::vector<double>& gain, int first) {
+}  // namespace
+
+std::vector<Interval> best_runs(const std::vector<double>& gain, int first, double end_cost) {
   struct Path {
     double gain = 0;
     std::vector<Interval> runs;
@@ -43,18 +44,16 @@ std::vector<Interval> best_runs(const std::vector<double>& gain, int first) {
   };
   for (int i = 0; i < std::ssize(gain); ++i) {
     leave();
-    if (outside.gain - end_cost > inside.gain) {
+    if (gain[i] > 0 && outside.gain - end_cost > inside.gain) {
       inside = {outside.gain - end_cost, outside.runs};
       inside.runs.push_back({first + i, first + i});
     }
     inside.gain += gain[i];
-    ++inside.runs.back().end;
+    if (!inside.runs.empty()) ++inside.runs.back().end;
   }
   leave();
   return outside.runs;
 }
-
-}  // namespace
 
 std::vector<Interval> find_absences(std::span<const double> signal, std::span<const double> doubt,
                                     Interval range) {
@@ -69,7 +68,7 @@ std::vector<Interval> find_absences(std::span<const double> signal, std::span<co
     gain.push_back(rival * (rival / 2 - signal[i]) / std::max(doubt[i], least_doubt));
   }
   std::vector<Interval> found;
-  for (const Interval run : best_runs(gain, range.begin)) {
+  for (const Interval run : best_runs(gain, range.begin, absence_end_cost)) {
     const double least =
         std::max(evident * std::sqrt(sum(doubt, run)), chance_share * level * run.size());
     if (sum(signal, run) < least) {

@@ -14,6 +14,10 @@ constexpr double weak_share = 0.25;
 constexpr double chance_share = 0.05;
 constexpr double evident = 4;
 
+/// Viterbi's algorithm: the runs whose summed `gain` most exceeds the cost of their ends. They
+/// count from `first`.
+std::vector<Interval> best_runs(const std::vector<double>& gain, int first, double end_cost);
+
 /// The runs within `range`, ascending. `doubt` is the variance of `signal`.
 std::vector<Interval> find_absences(std::span<const double> signal, std::span<const double> doubt,
                                     Interval range);

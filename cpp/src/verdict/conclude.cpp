@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "data/compare.hpp"
@@ -13,129 +12,103 @@
 namespace undrift {
 namespace {
 
-// A trace's variance over that of its error, under which it is no evidence of drift: over all axes
-// together, and for any one of them.
-constexpr double still_overall = 2.5;
-constexpr double still_each = 5;
-// In precisions: motion that would widen a spot by a part in a thousand.
-constexpr double negligible_motion = 0.05;
+// In precisions: the standard error of a frame that matches nothing.
+constexpr double unmatched_error = 50;
+// Of the rows: how many may match nothing under a trace that is trusted.
+constexpr double most_unmatched = 0.25;
 
-constexpr double witness_rows = 100'000;
-constexpr double least_witness_share = 0.1;
+// A band across a large field is checked first: this many rows, or this share of them.
+constexpr double band_rows = 100'000;
+constexpr double least_band_share = 0.1;
 
-struct Size {
-  double mean = 0;
-  double motion = 0;  // variance of the trace
-  double error = 0;   // mean variance of its error
-};
-
-std::array<Size, 3> measure(const Movie& movie, const Trace& trace) {
-  const Averager average(movie);
-  std::array<Size, 3> sizes{};
-  for (int axis = 0; axis < trace.dims(); ++axis) {
-    Size& size = sizes[axis];
-    size.mean = average([&](int t) { return trace.value[axis][t]; });
-    size.motion = average([&](int t) { return square(trace.value[axis][t] - size.mean); });
-    size.error = average([&](int t) { return trace.variance[axis][t]; });
-  }
-  return sizes;
-}
-
-bool stands_still(const Movie& movie, const Finding& finding, const std::array<Size, 3>& sizes) {
-  const Trace& trace = finding.trace;
-  double overall = 0;
-  for (int axis = 0; axis < trace.dims(); ++axis) {
-    const Size& size = sizes[axis];
-    if (size.motion < square(negligible_motion * movie.precision[axis])) continue;
-    if (!(size.motion < still_each * size.error)) return false;
-    overall += size.motion / size.error / trace.dims();
-  }
-  // A smoother turns pure noise into a ratio of 0.6, give or take less the more freedom it has.
-  const double by_chance = 0.6 + 5 * std::sqrt(0.8 / (trace.dims() * finding.freedom + 1));
-  return trace.jumps.empty() && overall < std::min(by_chance, still_overall);
-}
-
-// The trace becomes zero, and what it showed becomes part of what could have been missed.
-void flatten(Trace& trace, std::array<Size, 3>& sizes) {
+void flatten(Trace& trace, const std::array<Size, 3>& sizes) {
   for (int axis = 0; axis < trace.dims(); ++axis) {
     for (int t = 0; t < trace.frames(); ++t) {
       trace.variance[axis][t] += square(std::exchange(trace.value[axis][t], 0) - sizes[axis].mean);
     }
-    sizes[axis] = {0, 0, sizes[axis].error + sizes[axis].motion};
   }
 }
 
-void decide(const Movie& movie, Finding& finding, std::array<Size, 3>& sizes, Drift& drift) {
-  drift.reasons = explain(finding.objections, movie.first_frame);
-  if (finding.objections.any()) return;
-  const bool no_motion = stands_still(movie, finding, sizes);
-  bool still = no_motion;
-  for (int axis = 0; axis < drift.dims; ++axis) {
-    still = still && sizes[axis].motion + sizes[axis].error < square(movie.precision[axis]);
-  }
-  if (still) flatten(finding.trace, sizes);
+int worst_axis(const Movie& movie, const Finding& finding, const std::array<Size, 3>& sizes) {
+  const auto relative = [&](int axis) { return sizes[axis].error / square(movie.precision[axis]); };
   int worst = 0;
-  const auto in_precisions = [&](int axis) {
-    return std::sqrt(sizes[axis].error) / movie.precision[axis];
-  };
-  for (int axis = 1; axis < drift.dims; ++axis) {
-    if (!(in_precisions(axis) <= in_precisions(worst))) worst = axis;
+  for (int axis = 1; axis < finding.judged_axes(); ++axis) {
+    if (!(relative(axis) <= relative(worst))) worst = axis;
   }
-  const std::string error = to_text(std::sqrt(sizes[worst].error)) + " nm in " + "xyz"[worst] +
-                            ", against a localization precision of " +
-                            to_text(movie.precision[worst]) + " nm.";
-  // A trace that is no larger than its error would add as much blur as it takes away.
-  if (!(in_precisions(worst) < tolerable_error) || (no_motion && !still)) {
-    drift.reasons.push_back("The trace is uncertain by " + error +
-                            " Use more localizations (filter less, or take a larger field), or add "
-                            "beads.");
-  } else if (still) {
-    drift.verdict = Verdict::no_drift;
-    drift.reasons.push_back("No drift was found. What could have been missed is about " + error);
-  } else {
-    drift.verdict = Verdict::ok;
-    drift.reasons.push_back("The trace is good to " + error);
-    if (in_precisions(worst) > 1) {
-      drift.reasons.emplace_back(
-          "The drift that is left still limits the resolution; more localizations or beads would "
-          "help.");
+  return worst;
+}
+
+void widen_unmatched(const Movie& movie, Finding& finding) {
+  for (const Interval frames : finding.unmatched) {
+    for (int axis = 0; axis < movie.dims; ++axis) {
+      for (int t = frames.begin; t < frames.end; ++t) {
+        finding.trace.variance[axis][t] += square(unmatched_error * movie.precision[axis]);
+      }
     }
   }
 }
 
-// The middle of a large field is witness enough, unless it has doubts or wide error bars.
-Finding witness(const Movie& movie, const Trace& trace, Job& job) {
-  const double share =
-      std::max(witness_rows / static_cast<double>(movie.size()), least_witness_share);
+Finding refine_and_examine(const Movie& movie, Trace trace, Job& job) {
+  LinkedMovie linked(movie, job);
+  return examine(linked, refine(linked, std::move(trace), job), job);
+}
+
+// A band is evidence enough, unless it has doubts or wide error bars.
+Finding refine_a_copy(const Movie& movie, const Trace& trace, Job& job) {
+  const double share = std::max(band_rows / static_cast<double>(movie.size()), least_band_share);
   if (share < 0.5) {
-    Finding part = follow_molecules(band_of(movie, trace, (1 - share) / 2, (1 + share) / 2), job);
+    const Movie band = band_of(movie, trace, (1 - share) / 2, (1 + share) / 2);
+    Finding part = refine_and_examine(band, trace, job);
     const double error = std::sqrt(measure(movie, part.trace)[0].error);
     if (!part.objections.any() && error < movie.precision[0] / 4) return part;
   }
-  return follow_molecules(movie, job);
+  Finding whole = refine_and_examine(movie, trace, job);
+  if (!z_is_in_doubt(movie, whole)) return whole;
+  return choose_axes(movie, std::move(whole), refine_and_examine(without_z(movie), trace, job));
 }
 
 }  // namespace
 
+Verdict decide(const Movie& movie, Finding& finding) {
+  if (share_of_rows(movie, finding.unmatched) > most_unmatched && !finding.objections.any()) {
+    finding.objections.broken = std::ranges::max(finding.unmatched, {}, &Interval::size);
+  }
+  if (finding.objections.any()) return Verdict::unreliable;
+  const std::array<Size, 3> sizes = measure(movie, finding.trace);
+  if (!stands_still(movie, finding)) {
+    const int worst = worst_axis(movie, finding, sizes);
+    const bool good = sizes[worst].error < square(tolerable_error * movie.precision[worst]);
+    return good ? Verdict::ok : Verdict::unreliable;
+  }
+  // A trace that is no larger than its error would add as much blur as it takes away.
+  for (int axis = 0; axis < finding.judged_axes(); ++axis) {
+    const bool small = sizes[axis].motion + sizes[axis].error < square(movie.precision[axis]);
+    if (!small) return Verdict::unreliable;
+  }
+  flatten(finding.trace, sizes);
+  return Verdict::no_drift;
+}
+
 Drift pronounce(const Movie& movie, Finding finding, const Options& options) {
-  std::array<Size, 3> sizes = measure(movie, finding.trace);
-  Drift decided;
-  decided.dims = movie.dims;
-  decide(movie, finding, sizes, decided);
+  const Verdict verdict = decide(movie, finding);
+  const std::array<Size, 3> sizes = measure(movie, finding.trace);
+  widen_unmatched(movie, finding);
   Drift drift = to_drift(finding.trace, movie.first_frame, movie.precision, options.zero);
-  drift.verdict = decided.verdict;
-  drift.reasons = std::move(decided.reasons);
+  drift.verdict = verdict;
+  drift.blind_z = finding.blind_z;
+  drift.camera_marks = movie.camera_marks;
   drift.left_out = movie.left_out;
   drift.left_out.edge = std::llround(finding.edge_share * static_cast<double>(movie.size()));
   for (int axis = 0; axis < drift.dims; ++axis) {
     drift.rms_standard_error[axis] = std::sqrt(sizes[axis].error);
   }
-  note_findings(drift);
+  explain(movie, finding, worst_axis(movie, finding, sizes), drift);
   return drift;
 }
 
-Drift conclude(const Movie& movie, Trace trace, const Options& options, Job& job) {
-  Finding finding = witness(movie, trace, job);
+Finding cross_check(const Movie& movie, Trace trace, Job& job) {
+  Finding finding = refine_a_copy(movie, trace, job);
+  if (finding.blind_z) std::ranges::fill(trace.value[2], 0);
   for (int axis = 0; axis < trace.dims() && !finding.objections.any(); ++axis) {
     const std::vector<double> apart =
         squared_distance(movie, trace.value[axis], finding.trace.value[axis]);
@@ -148,7 +121,7 @@ Drift conclude(const Movie& movie, Trace trace, const Options& options, Job& job
   std::erase_if(trace.jumps, [&](int frame) { return !finding.trace.jumps_near(frame); });
   finding.trace = std::move(trace);
   finding.edge_share = finding.freedom = 0;
-  return pronounce(movie, std::move(finding), options);
+  return finding;
 }
 
 }  // namespace undrift

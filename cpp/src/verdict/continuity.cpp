@@ -9,6 +9,7 @@
 #include "data/sample.hpp"
 #include "likelihood/neighbourhood.hpp"
 #include "verdict/absence.hpp"
+#include "verdict/unmatched.hpp"
 
 namespace undrift {
 namespace {
@@ -115,15 +116,9 @@ class Inspection {
       first = last;
     }
     const Matches far = match(ranked, 2.0F / paired_blocks, block_of);
-    std::optional<Matches> near;
     for (const Interval epoch : epochs) {
       for (const Interval run : find_absences(far.curvature, far.doubt, epoch)) {
         found.unmatched.push_back(frames_of(run, blocks));
-        if (!near) near = match(sample_, refined_.choice.kernel.blind_frames, block_of);
-        const double own =
-            std::reduce(near->curvature.begin() + run.begin, near->curvature.begin() + run.end);
-        const std::vector<double> all(near->curvature.begin(), near->curvature.begin() + blocks);
-        if (own > weak_share * run.size() * median(all)) found.island = found.unmatched.back();
       }
     }
   }
@@ -180,20 +175,23 @@ std::optional<Interval> find_break(const Inspection& inspection, int blocks, boo
 
 }  // namespace
 
-Continuity inspect(const Cloud& cloud, const Field& field, const Refined& refined, const Job& job) {
+Continuity inspect(const LinkedMovie& linked, const Refined& refined, const Job& job) {
+  const Cloud& cloud = linked.cloud;
   const auto count = static_cast<double>(cloud.size());
   const double size = std::max(sample_size, static_cast<double>(refined.choice.sample.size()));
-  const TileSample tiles(field, size / count, 40 * refined.choice.kernel.radius());
+  const TileSample tiles(linked.field, size / count, 40 * refined.choice.kernel.radius());
   Cloud sample = take_sample(cloud, tiles, 8 * size, job);
   const auto taken = static_cast<double>(sample.size());
   // With this many blocks, each match is still about 6 standard errors.
   const double significance =
-      std::hypot(refined.significance[0], refined.significance[1]) * std::sqrt(taken / count);
+      std::hypot(refined.information[0].significance(), refined.information[1].significance()) *
+      std::sqrt(taken / count);
   const auto blocks = static_cast<int>(std::min<double>(significance / 4, paired_blocks));
   const Inspection inspection(std::move(sample), refined, job);
   Continuity found;
   found.broken = find_break(inspection, blocks, refined.rests_on_repeats());
   inspection.find_unmatched(found);
+  found.unmatched = find_unmatched_frames(linked, refined, found.unmatched, job);
   return found;
 }
 

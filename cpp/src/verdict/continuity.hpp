@@ -5,8 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "data/blinks.hpp"
-#include "data/field.hpp"
+#include "data/linked.hpp"
 #include "refine/refine.hpp"
 #include "runtime/job.hpp"
 
@@ -19,11 +18,9 @@ struct Continuity {
   std::optional<Interval> broken;
   /// They match nothing in the far past and future. The trace is lost there, or they hold noise.
   std::vector<Interval> unmatched;
-  /// One of those that does match itself. That may also be a population that bleaches fast.
-  std::optional<Interval> island;
 };
 
-/// `cloud` is corrected by the refined trace.
-Continuity inspect(const Cloud& cloud, const Field& field, const Refined& refined, const Job& job);
+/// `linked` is as `refine` left it.
+Continuity inspect(const LinkedMovie& linked, const Refined& refined, const Job& job);
 
 }  // namespace undrift

@@ -1,9 +1,30 @@
 #include "verdict/reasons.hpp"
 
-namespace undrift {
+#include <cmath>
+#include <string>
+#include <vector>
 
-std::vector<std::string> explain(const Objections& objections, std::int64_t first_frame) {
-  std::vector<std::string> reasons;
+#include "data/compare.hpp"
+#include "runtime/numbers.hpp"
+
+namespace undrift {
+namespace {
+
+using Reasons = std::vector<std::string>;
+
+// Less than this share of the drift is not worth a sentence.
+constexpr double notable_pull = 0.02;
+
+std::string percent(double share) {
+  return share < 0.0005 ? "under 0.1%" : to_text(std::round(1000 * share) / 10) + "%";
+}
+
+std::string span_of(Interval frames, const Movie& movie) {
+  return std::to_string(movie.first_frame + frames.begin) + " and " +
+         std::to_string(movie.first_frame + frames.end - 1);
+}
+
+void object(const Objections& objections, const Movie& movie, Reasons& reasons) {
   if (objections.no_structure) {
     reasons.emplace_back(
         "No structure can be recognized from one part of the movie to another, so the drift cannot "
@@ -14,15 +35,16 @@ std::vector<std::string> explain(const Objections& objections, std::int64_t firs
         "The sample looks the same along one direction, as parallel lines do, so drift along it "
         "cannot be seen. Take a larger field, or add beads.");
   }
-  if (objections.no_axial_detail) {
+  if (objections.held_by_camera) {
     reasons.emplace_back(
-        "The sample shows no detail in z, so axial drift cannot be seen. Leave z out to correct x "
-        "and y alone, or add beads.");
+        "Much of the structure may stand still with the camera, as the rims of picked regions, "
+        "dust "
+        "or uneven light do, and would hide the drift. Correct the whole field before picking, or "
+        "add beads.");
   }
   if (objections.broken) {
     reasons.push_back(
-        "Between frames " + std::to_string(first_frame + objections.broken->begin) + " and " +
-        std::to_string(first_frame + objections.broken->end - 1) +
+        "Between frames " + span_of(*objections.broken, movie) +
         " the image stops matching itself. The stage may have moved far, or another "
         "target was imaged. Label each target as a channel, or split the movie there.");
   }
@@ -31,20 +53,90 @@ std::vector<std::string> explain(const Objections& objections, std::int64_t firs
         "The estimate did not settle: the sample may deform, or move too fast for so few "
         "localizations a frame. Try a part of the field or of the movie, or add beads.");
   }
-  return reasons;
 }
 
-void note_findings(Drift& drift) {
+void state_error(const Drift& drift, int axis, Reasons& reasons) {
+  const std::string error = to_text(drift.rms_standard_error[axis]) + " nm in " + "xyz"[axis] +
+                            ", against a localization precision of " +
+                            to_text(drift.precision[axis]) + " nm.";
+  if (drift.verdict == Verdict::unreliable) {
+    reasons.push_back(
+        "The trace is uncertain by " + error +
+        " Use more localizations (filter less, or take a larger field), or add beads.");
+  } else if (drift.verdict == Verdict::no_drift) {
+    reasons.push_back("No drift was found. What could have been missed is about " + error);
+  } else {
+    reasons.push_back("The trace is good to " + error);
+    if (drift.rms_standard_error[axis] > drift.precision[axis]) {
+      reasons.emplace_back(
+          "The drift that is left still limits the resolution; more localizations or beads would "
+          "help.");
+    }
+  }
+}
+
+std::string describe(const CameraMark& mark) {
+  const std::string grid = "the camera's " + to_text(mark.pitch) + " nm pixels";
+  switch (mark.kind) {
+    case CameraMark::Kind::noisy_pixels:
+      return "Noisy pixels or dust, which stay with the camera, gave " + percent(mark.share) +
+             " of the localizations; those did not inform the trace.";
+    case CameraMark::Kind::false_fits:
+      return "About " + percent(mark.share) +
+             " of the localizations are false fits at the centres of " + grid +
+             "; those did not inform the trace. Filter the table to take them out of the image.";
+    case CameraMark::Kind::pixel_locking:
+      return "The fits are pulled toward the centres of " + grid + ", which crowds " +
+             percent(mark.share) + " of the localizations there. The trace allows for that.";
+    default:
+      return {};
+  }
+}
+
+void note_trace(const Movie& movie, const Finding& finding, const Drift& drift, Reasons& reasons) {
+  if (drift.blind_z) {
+    reasons.emplace_back(
+        "Axial drift cannot be seen, since the sample shows too little detail in z beyond the "
+        "depth "
+        "of field. z is left as it is, and only x and y are corrected; beads would show it.");
+  }
   if (!drift.jumps.empty() && drift.verdict == Verdict::ok) {
     const std::size_t count = drift.jumps.size();
-    drift.reasons.push_back(
-        "The sample jumped " + (count == 1 ? "at" : std::to_string(count) + " times, first at") +
-        " frame " + std::to_string(drift.jumps[0].frame) + "; the trace follows that.");
+    reasons.push_back("The sample jumped " +
+                      (count == 1 ? "at" : std::to_string(count) + " times, first at") + " frame " +
+                      std::to_string(drift.jumps[0].frame) + "; the trace follows that.");
   }
+  if (!finding.seams.empty()) {
+    reasons.push_back("The channels take turns, first at frame " +
+                      std::to_string(movie.first_frame + finding.seams[0]) +
+                      ". Their register rests on a stage that was not knocked at the change.");
+  }
+  if (!finding.unmatched.empty()) {
+    reasons.push_back("Frames with " + percent(share_of_rows(movie, finding.unmatched)) +
+                      " of the localizations match nothing, first between " +
+                      span_of(finding.unmatched[0], movie) +
+                      ". The trace is a guess there, and has wide error bars.");
+  }
+  if (finding.held_back > notable_pull) {
+    reasons.push_back(
+        "Something that stays with the camera, such as the rim of a picked region, may "
+        "hide " +
+        percent(finding.held_back) + " of the drift; the error bars allow for that.");
+  }
+}
+
+}  // namespace
+
+void explain(const Movie& movie, const Finding& finding, int worst_axis, Drift& drift) {
+  Reasons& reasons = drift.reasons;
+  object(finding.objections, movie, reasons);
+  if (reasons.empty()) state_error(drift, worst_axis, reasons);
+  if (drift.verdict != Verdict::unreliable) note_trace(movie, finding, drift, reasons);
+  for (const CameraMark& mark : drift.camera_marks) reasons.push_back(describe(mark));
   const std::size_t bad = drift.left_out.bad_position + drift.left_out.bad_precision;
   if (bad > 0) {
-    drift.reasons.push_back("Localizations with an unusable position or precision (" +
-                            std::to_string(bad) + ") did not inform the trace.");
+    reasons.push_back("Localizations with an unusable position or precision (" +
+                      std::to_string(bad) + ") did not inform the trace.");
   }
 }
 

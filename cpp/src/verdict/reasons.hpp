@@ -1,17 +1,13 @@
 // A verdict's reasons, in a microscopist's words and with what to try next.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "methods/molecules.hpp"
+#include "data/movie.hpp"
 #include "undrift/drift.hpp"
+#include "verdict/finding.hpp"
 
 namespace undrift {
 
-std::vector<std::string> explain(const Objections& objections, std::int64_t first_frame);
-
-/// Appends a sentence for what was left out and for the jumps, where there are any.
-void note_findings(Drift& drift);
+/// Fills in the reasons of a drift that has all else. The error is quoted for `worst_axis`.
+void explain(const Movie& movie, const Finding& finding, int worst_axis, Drift& drift);
 
 }  // namespace undrift

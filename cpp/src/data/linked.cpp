@@ -1,0 +1,60 @@
+#include "data/linked.hpp"
+
+#include <algorithm>
+
+namespace undrift {
+namespace {
+
+// Of the rows on a seam's shorter side: how many may lie on the wrong side, or be mislabelled.
+constexpr double stray_share = 0.2;
+
+void find_seams(const Movie& movie, Interval frames, std::vector<int>& seams) {
+  const Row first = movie.frame_start[frames.begin];
+  const Row last = movie.frame_start[frames.end];
+  std::vector<Row> before(movie.channels), after(movie.channels);
+  for (Row row = first; row < last; ++row) ++after[movie.channel[row]];
+  double fewest = stray_share;
+  double strays = 0;
+  int seam = 0;
+  for (int t = frames.begin + 1; t < frames.end; ++t) {
+    for (Row row = movie.frame_start[t - 1]; row < movie.frame_start[t]; ++row) {
+      const int channel = movie.channel[row];
+      strays -= std::min(before[channel]++, after[channel]--);
+      strays += std::min(before[channel], after[channel]);
+    }
+    const Row shorter = std::min(movie.frame_start[t] - first, last - movie.frame_start[t]);
+    if (movie.count(t) == 0 || !(strays < fewest * shorter)) continue;
+    fewest = strays / shorter;
+    seam = t;
+  }
+  if (seam == 0) return;
+  find_seams(movie, {frames.begin, seam}, seams);
+  seams.push_back(seam);
+  find_seams(movie, {seam, frames.end}, seams);
+}
+
+}  // namespace
+
+LinkedMovie::LinkedMovie(const Movie& rows, const Job& job)
+    : movie(rows), field(rows), links(link_blinks(rows, {}, rows.has_blinks, job)) {
+  if (movie.channels > 1) find_seams(movie, {0, movie.frames()}, seams);
+}
+
+std::vector<Interval> LinkedMovie::epochs() const {
+  std::vector<Interval> runs{{0, movie.frames()}};
+  for (const int seam : seams) {
+    runs.back().end = seam;
+    runs.push_back({seam, movie.frames()});
+  }
+  return runs;
+}
+
+void shift_along(Cloud& cloud, const Trace& trace, double times) {
+  for (Blink& blink : cloud) {
+    for (int axis = 0; axis < trace.dims(); ++axis) {
+      blink.position[axis] += static_cast<float>(times * trace.value[axis][blink.frame()]);
+    }
+  }
+}
+
+}  // namespace undrift

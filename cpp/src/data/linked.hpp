@@ -1,0 +1,38 @@
+// A movie with its blinks, as the likelihood works on it.
+#pragma once
+
+#include <vector>
+
+#include "data/blinks.hpp"
+#include "data/field.hpp"
+#include "data/movie.hpp"
+#include "data/trace.hpp"
+#include "runtime/job.hpp"
+
+namespace undrift {
+
+/// `movie` must outlive it, and must not be empty.
+struct LinkedMovie {
+  LinkedMovie(const Movie& rows, const Job& job);
+
+  /// Fills `cloud` with the blinks, corrected by `trace`, or as the camera saw them.
+  void locate(const Trace& trace, const Job& job) {
+    locate_blinks(movie, links, trace, cloud, job);
+  }
+  void locate_raw(const Job& job) { locate(Trace(movie.dims, movie.frames()), job); }
+
+  /// The runs of frames between the seams.
+  [[nodiscard]] std::vector<Interval> epochs() const;
+
+  const Movie& movie;
+  Field field;
+  /// The frames at which one set of channels ends and another begins, ascending.
+  std::vector<int> seams;
+  Links links;
+  Cloud cloud;
+};
+
+/// Moves each blink by `times` the trace at its frame.
+void shift_along(Cloud& cloud, const Trace& trace, double times);
+
+}  // namespace undrift

@@ -1,0 +1,144 @@
+#include "likelihood/camera_pull.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <vector>
+
+#include "data/compare.hpp"
+#include "likelihood/information.hpp"
+#include "likelihood/neighbourhood.hpp"
+#include "runtime/scramble.hpp"
+
+namespace undrift {
+namespace {
+
+// The blinks are thinned to this many, or to this share. Tiles could miss a few busy pixels.
+constexpr std::size_t least_sample = 16'000;
+constexpr std::size_t sample_divisor = 32;
+// The background is seen through a kernel this many steps wider than the chosen one, which rounds
+// off a rim's curvature by as many times as it is wider.
+constexpr int wider = 2;
+// In standard errors.
+constexpr double evident_places = 3;
+constexpr double evident_density = 2.5;
+constexpr int parts = 64;
+
+struct Seen {
+  float density, log_likelihood, belief, curvature;
+};
+
+std::vector<Seen> look(const Cloud& cloud, const Kernel& kernel) {
+  std::vector<Seen> seen(cloud.size());
+  const Job serial;
+  sum_views(Neighbourhood(cloud, 2, kernel, serial), serial, 0, [&](int, Row i, const View& view) {
+    if (view.density * view.trust <= 0) return;
+    seen[i] = {view.density, static_cast<float>(kernel.log_likelihood(view.density)),
+               kernel.belief(view.density), Pull(view, kernel).lateral_curvature()};
+  });
+  return seen;
+}
+
+// For the raw positions, and for their mirror image.
+using Mirrored = std::array<std::vector<Seen>, 2>;
+
+Mirrored look_both_ways(const Cloud& corrected, const Trace& trace, const Kernel& kernel,
+                        const Job& job) {
+  Mirrored seen;
+  job.for_each(2, [&](std::size_t side, int) {
+    Cloud cloud = corrected;
+    shift_along(cloud, trace, side == 0 ? 1 : -1);
+    seen[side] = look(cloud, kernel);
+  });
+  return seen;
+}
+
+// The blinks of one place and period may be one molecule's, so they count as one.
+bool has_sharper_raw_image(const Cloud& sample, const Mirrored& seen, const Kernel& kernel) {
+  std::vector<double> groups(std::bit_ceil(sample.size()));
+  const float per_side = 1 / (4 * kernel.radius());
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    const auto& [x, y, z] = sample[i].position;
+    const std::uint32_t group = scramble(cell_of(x * per_side), cell_of(y * per_side),
+                                         cell_of(2 * sample[i].time / kernel.blind_frames));
+    groups[group & (groups.size() - 1)] += seen[0][i].curvature - seen[1][i].curvature;
+  }
+  Information excess;
+  for (const double group : groups) excess.add(group);
+  // Each pair is seen from both of its ends.
+  return excess.significance() > std::sqrt(2.0) * evident_places;
+}
+
+// The half of the blinks that have the fewest neighbours.
+Cloud background_of(const Cloud& sample, const Kernel& kernel) {
+  const std::vector<Seen> seen = look(sample, kernel);
+  std::vector<float> densities;
+  for (const Seen& one : seen) densities.push_back(one.density);
+  const float most = median(std::move(densities));
+  Cloud sparse;
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    if (seen[i].density <= most) sparse.push_back(sample[i]);
+  }
+  return sparse;
+}
+
+}  // namespace
+
+Kernel long_lag_kernel(const LinkedMovie& linked, Kernel kernel, int step, std::size_t blinks) {
+  kernel.step = step;
+  kernel.flatten = false;
+  kernel.near_frames = 0;
+  kernel.blind_frames = std::max(0.5F, static_cast<float>(linked.movie.frames()) /
+                                           static_cast<float>(8 * (linked.seams.size() + 1)));
+  const float one_neighbour = 1 / (Kernel::reach_per_variance * square(kernel.width()));
+  const float mean = Kernel::mass * static_cast<float>(blinks) / square(linked.field.side());
+  kernel.background = std::max(mean, one_neighbour / 2);
+  return kernel;
+}
+
+CameraPull measure_camera_pull(const LinkedMovie& linked, const Trace& trace, const Kernel& kernel,
+                               const Job& job) {
+  const std::size_t step = std::min(linked.cloud.size() / least_sample + 1, sample_divisor);
+  Cloud sample;
+  for (std::size_t i = 0; i < linked.cloud.size(); i += step) {
+    sample.push_back(linked.cloud[std::min(i + scramble(i, 0) % step, linked.cloud.size() - 1)]);
+  }
+  const auto at_step = [&](int wide, const Cloud& cloud) {
+    return long_lag_kernel(linked, kernel, wide, cloud.size());
+  };
+  CameraPull pull;
+  const Kernel narrow = at_step(0, sample);
+  pull.has_still_places =
+      has_sharper_raw_image(sample, look_both_ways(sample, trace, narrow, job), narrow);
+
+  const Cloud sparse = background_of(sample, at_step(kernel.step, sample));
+  Kernel wide = at_step(kernel.step + wider, sparse);
+  const auto [raw, mirrored] = look_both_ways(sparse, trace, wide, job);
+  // Neighbours share their luck, so the standard error comes from parts of the field.
+  const float per_side = 1 / std::max(linked.field.side() / 32, 2 * wide.radius());
+  std::array<double, parts> gains{};
+  double gain = 0;
+  double matched = Information::tiny;
+  double curvature = 0;
+  for (std::size_t i = 0; i < sparse.size(); ++i) {
+    const auto& [x, y, z] = sparse[i].position;
+    const double own = raw[i].log_likelihood - mirrored[i].log_likelihood;
+    gains[scramble(cell_of(x * per_side), cell_of(y * per_side)) % parts] += own;
+    gain += own;
+    matched += (raw[i].belief + mirrored[i].belief) / 2;
+    curvature += raw[i].curvature / 2;
+  }
+  double variance = 0;
+  for (const double part : gains) variance += square(part - gain / parts);
+  const double per_blink = wide.width() / kernel.width() / matched;
+  pull.background_curvature = curvature * per_blink;
+  // The two positions of a pair differ by twice the drift between them.
+  const std::array<Size, 3> sizes = measure(linked.movie, trace);
+  const double squared_lag = 2 * (sizes[0].motion + sizes[1].motion);
+  if (gain > evident_density * std::sqrt(variance))
+    pull.still_curvature = gain * per_blink / (2 * squared_lag);
+  return pull;
+}
+
+}  // namespace undrift

@@ -1,0 +1,59 @@
+// One set of points against the image that another makes.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "data/blinks.hpp"
+#include "data/trace.hpp"
+#include "likelihood/information.hpp"
+#include "likelihood/kernel.hpp"
+#include "runtime/job.hpp"
+
+namespace undrift {
+
+using Shift = std::array<double, 3>;
+
+/// In log-likelihood: what a jump must gain to be believed, among all that could have been found.
+constexpr double least_jump_gain = 12;
+
+/// The index of the first blink from `frame` on. Blinks are in the order in which they start, which
+/// is near enough to that of their times.
+std::ptrdiff_t first_from(const Cloud& cloud, int frame);
+
+struct Match {
+  double log_likelihood = 0;
+  /// Over x and y. The curvature is 0 on average unless the points lie on the image.
+  Information information;
+};
+
+class ReferenceImage {
+ public:
+  /// `blinks` are a part of the `whole` number for which `kernel` was chosen.
+  ReferenceImage(Cloud blinks, int dims, const Kernel& kernel, std::size_t whole);
+
+  /// The image of the blinks of `cloud` that are nearest in time to `frames`, but not in them.
+  static ReferenceImage around(const Cloud& cloud, Interval frames, int dims, const Kernel& kernel);
+
+  /// Of each point, once `shift` is subtracted from it.
+  [[nodiscard]] std::vector<float> log_likelihoods(std::span<const Blink> points,
+                                                   const Shift& shift, const Job& job) const;
+  /// Of all of them together.
+  [[nodiscard]] Match match(std::span<const Blink> points, const Shift& shift,
+                            const Job& job) const;
+
+  /// The shift within `range` nm that puts the points on the image best, to about a kernel's width.
+  [[nodiscard]] Shift best_shift(std::span<const Blink> points, double range) const;
+
+ private:
+  [[nodiscard]] std::vector<View> views(std::span<const Blink> points, const Shift& shift,
+                                        const Job& job) const;
+
+  Cloud blinks_;
+  int dims_;
+  Kernel kernel_;
+};
+
+}  // namespace undrift

@@ -1,0 +1,216 @@
+#include "likelihood/pixel_grid.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <complex>
+#include <numbers>
+#include <numeric>
+
+#include "runtime/fourier.hpp"
+#include "runtime/numbers.hpp"
+#include "runtime/scramble.hpp"
+
+namespace undrift {
+namespace {
+
+constexpr std::size_t sample_size = 40'000;
+constexpr std::size_t most_bins = 1 << 15;
+// The pitches that are sought: from this many precisions up to this many nm, which is twice any
+// camera's pixel, and with this many across the field.
+constexpr double least_pitch = 2;
+constexpr double most_pitch = 400;
+constexpr int least_pixels = 12;
+// The power in x and in y, over the usual one at such frequencies. Chance gives e^-power for each.
+constexpr double evident_power = 7;
+constexpr double fundamental_power = 3;
+// The usual power is the median of this many frequencies.
+constexpr std::size_t band = 96;
+constexpr int most_harmonics = 8;
+// A grid with less contrast moves no localization by a hundredth of a pixel.
+constexpr double least_contrast = 0.03;
+// Each ninth of a camera's pixel holds at least this much of its fair share of the rows.
+constexpr double least_cover = 0.25;
+// In standard errors.
+constexpr double evident_covariance = 3;
+
+template <class Visit>
+void for_sample(const Movie& movie, const Visit& visit) {
+  const std::size_t step = movie.size() / sample_size + 1;
+  for (std::size_t row = 0; row + step <= movie.size(); row += step) {
+    visit(static_cast<Row>(row + scramble(row, 0) % step));
+  }
+}
+
+// The lesser of the two axes' powers, relative to the usual ones, for 0, 1, 2... periods in `span`.
+std::vector<float> periodogram(const Movie& movie, const Field& field, double span,
+                               std::size_t bins) {
+  std::vector<std::complex<float>> counts(bins);
+  const auto per_bin = static_cast<float>(static_cast<double>(bins) / span);
+  for_sample(movie, [&](Row row) {
+    const auto bin = [&](int axis) {
+      return cell_of((movie.position[axis][row] - field.low[axis]) * per_bin) & (bins - 1);
+    };
+    counts[bin(0)] += std::complex<float>(1, 0);
+    counts[bin(1)] += std::complex<float>(0, 1);
+  });
+  fourier_transform(counts);
+  std::vector<float> least(bins / 2, 1e30F), power(bins / 2);
+  for (const float sign : {1.0F, -1.0F}) {
+    for (std::size_t k = 1; k < power.size(); ++k) {
+      const std::complex<float> own = counts[k] + sign * std::conj(counts[bins - k]);
+      power[k] = square(own.real()) + square(own.imag());
+    }
+    for (std::size_t from = 0, to = 0; from < power.size(); from = to) {
+      // The sample's own power falls steeply at first.
+      to = std::min(from + std::clamp(from / 2, band / 6, band), power.size());
+      const float usual =
+          median(std::vector(power.data() + from, power.data() + to)) / std::numbers::ln2_v<float> +
+          1e-9F;
+      for (std::size_t k = from; k < to; ++k) least[k] = std::min(least[k], power[k] / usual);
+    }
+  }
+  return least;
+}
+
+// From 0 to 1, with the crowded place at a half.
+double within_pixel(float position, const PixelGrid& grid, int axis) {
+  const double pixels = position / grid.pitch - grid.centre[axis] + 0.5;
+  return std::min(pixels - std::floor(pixels), 0.999999);
+}
+
+PixelGrid measure_phase(const Movie& movie, double pitch, const Trace* trace = nullptr) {
+  PixelGrid grid{pitch};
+  for (int axis = 0; axis < 2; ++axis) {
+    std::complex<double> sum;
+    double count = 0;
+    for_sample(movie, [&](Row row) {
+      const double drift = trace != nullptr ? trace->value[axis][movie.frame_of(row)] : 0;
+      const double pixels = (movie.position[axis][row] - drift) / pitch;
+      sum += std::polar(1.0F,
+                        static_cast<float>(2 * std::numbers::pi * (pixels - std::floor(pixels))));
+      ++count;
+    });
+    grid.centre[axis] = std::arg(sum) / (2 * std::numbers::pi);
+    grid.contrast += std::abs(sum) / count / 2;
+  }
+  return grid;
+}
+
+void examine_shape(const Movie& movie, PixelGrid& grid) {
+  // Rows of one structure share their place in the pixel, so the error comes from parts of the
+  // field.
+  constexpr int parts = 32;
+  std::array<double, parts> covariance{};
+  std::array<double, 9> ninths{};
+  double count = 0;
+  for_sample(movie, [&](Row row) {
+    const float x = movie.position[0][row];
+    const float y = movie.position[1][row];
+    const std::array<double, 2> within{within_pixel(x, grid, 0), within_pixel(y, grid, 1)};
+    const auto wave = [&](int axis) {
+      return -std::cos(static_cast<float>(2 * std::numbers::pi * within[axis])) - grid.contrast;
+    };
+    const auto per_tile = static_cast<float>(1 / (3 * grid.pitch));
+    covariance[scramble(cell_of(x * per_tile), cell_of(y * per_tile)) % parts] += wave(0) * wave(1);
+    ++ninths[3 * static_cast<int>(3 * within[1]) + static_cast<int>(3 * within[0])];
+    ++count;
+  });
+  const double sum = std::reduce(covariance.begin(), covariance.end());
+  double variance = 0;
+  for (const double part : covariance) variance += square(part - sum / parts);
+  grid.has_false_fits =
+      sum > std::max(evident_covariance * std::sqrt(variance), count * grid.contrast / 10);
+  grid.is_covered = 9 * std::ranges::min(ninths) > least_cover * count;
+}
+
+}  // namespace
+
+double corrected_contrast(const Movie& movie, double pitch, const Trace& trace) {
+  return measure_phase(movie, pitch, &trace).contrast;
+}
+
+std::optional<PixelGrid> find_pixel_grid(const Movie& movie, const Field& field) {
+  // Twice the field, so that no peak falls between two frequencies.
+  const double span = 2.0 * std::max(field.width(0), field.width(1));
+  const double periods = span / (least_pitch * movie.precision[0]);
+  const std::size_t bins =
+      std::bit_ceil(static_cast<std::size_t>(std::clamp<double>(2 * periods, 4 * band, most_bins)));
+  const std::vector<float> power = periodogram(movie, field, span, bins);
+  const auto strongest = [&](double from, double to) {
+    return std::max_element(power.begin() + std::lround(from), power.begin() + std::lround(to) + 1);
+  };
+  const double lowest =
+      span / std::min<double>(std::min(field.width(0), field.width(1)) / least_pixels, most_pitch);
+  const double highest = std::min(periods, static_cast<double>(power.size() - 2));
+  if (lowest >= highest || *strongest(lowest, highest) < evident_power) return std::nullopt;
+  const auto peak = static_cast<double>(strongest(lowest, highest) - power.begin());
+
+  double frequency = peak;
+  for (const double step : {0.5, 0.125}) {
+    const auto at = [&](double by) {
+      return measure_phase(movie, span / (frequency + by)).contrast;
+    };
+    const double below = at(-step);
+    const double above = at(step);
+    const double bend = 2 * at(0) - below - above;
+    if (bend > 0) frequency += step * std::clamp((above - below) / (2 * bend), -2.0, 2.0);
+  }
+  PixelGrid grid = measure_phase(movie, span / frequency);
+  // The sample's own power is least at high frequencies, so the peak may be a harmonic.
+  for (int harmonic = most_harmonics; harmonic > 1; --harmonic) {
+    if (power[std::lround(frequency / harmonic)] < fundamental_power) continue;
+    const PixelGrid wider = measure_phase(movie, span * harmonic / frequency);
+    if (wider.contrast < 0.8 * grid.contrast) continue;
+    grid = wider;
+    break;
+  }
+  if (grid.pitch > most_pitch) return std::nullopt;
+  examine_shape(movie, grid);
+  return grid.contrast >= least_contrast && grid.is_covered ? std::optional(grid) : std::nullopt;
+}
+
+std::vector<Row> thin_pixel_centres(const Movie& movie, const PixelGrid& grid) {
+  // An odd number, so that one cell is centred on the crowded place, with 40 rows or more to a
+  // cell.
+  const int side = std::clamp(static_cast<int>(std::sqrt(movie.size() / 40)), 7, 31) | 1;
+  const auto cell = [&](Row row) {
+    const auto along = [&](int axis) {
+      return static_cast<int>(side * within_pixel(movie.position[axis][row], grid, axis));
+    };
+    return side * along(1) + along(0);
+  };
+  std::vector<double> counts(square<std::size_t>(side));
+  for (Row row = 0; row < movie.size(); ++row) ++counts[cell(row)];
+  const double usual = std::max(median(counts), 1.0);
+  std::vector<Row> kept;
+  for (Row row = 0; row < movie.size(); ++row) {
+    const double count = counts[cell(row)];
+    const bool crowded = count > usual + 2 * std::sqrt(usual);
+    if (!crowded || scramble(row, 1) * 0x1p-32 * count < usual) kept.push_back(row);
+  }
+  return kept;
+}
+
+void unlock_from_pixels(Movie& movie, const PixelGrid& grid) {
+  constexpr int cells = 32;
+  for (int axis = 0; axis < 2; ++axis) {
+    std::array<double, cells + 1> below{};
+    for (const float position : movie.position[axis]) {
+      // The pull is the same from both sides, and the sample's own unevenness is not.
+      const auto cell = static_cast<int>(cells * within_pixel(position, grid, axis));
+      for (const int at : {cell + 1, cells - cell})
+        below[at] += 0.5 / static_cast<double>(movie.size());
+    }
+    std::partial_sum(below.begin(), below.end(), below.begin());
+    for (float& position : movie.position[axis]) {
+      const double within = within_pixel(position, grid, axis);
+      const auto cell = static_cast<int>(cells * within);
+      const double rank = std::lerp(below[cell], below[cell + 1], cells * within - cell);
+      position = std::clamp(position + static_cast<float>(grid.pitch * (rank - within)), 0.0F,
+                            movie.extent[axis]);
+    }
+  }
+}
+
+}  // namespace undrift

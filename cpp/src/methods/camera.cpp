@@ -1,0 +1,166 @@
+#include "methods/camera.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <optional>
+#include <utility>
+
+#include "basdi/coarse.hpp"
+#include "basdi/follow.hpp"
+#include "data/compare.hpp"
+#include "data/precision.hpp"
+#include "likelihood/camera_pull.hpp"
+#include "likelihood/choice.hpp"
+#include "likelihood/pixel_grid.hpp"
+#include "likelihood/still_places.hpp"
+#include "methods/molecules.hpp"
+#include "runtime/numbers.hpp"
+#include "verdict/conclude.hpp"
+
+namespace undrift {
+namespace {
+
+// The search is tried without these shares of the blinks, from the places that are busiest.
+constexpr std::array<double, 4> busiest_shares{0.1, 0.35, 0.7, 0.9};
+// In precisions: the RMS motion of a trace that may be captured.
+constexpr double captured_motion = 1.5;
+constexpr int most_rounds = 4;
+// The rounds end when the camera's rows change by less than this much of themselves, or of all
+// rows.
+constexpr double settled_change = 0.1;
+constexpr double negligible_share = 0.002;
+constexpr std::size_t most_places_listed = 1000;
+
+// In precisions: the RMS motion in the plane.
+double lateral_motion(const Movie& movie, const Trace& trace) {
+  const std::array<Size, 3> sizes = measure(movie, trace);
+  return std::sqrt(sizes[0].motion + sizes[1].motion) / movie.precision[0];
+}
+
+// The camera's marks can capture a trace, and then look just like a sample that stands still.
+bool may_be_captured(const Movie& movie, const Trace& trace) {
+  return lateral_motion(movie, trace) < captured_motion;
+}
+
+// A trace that moves, from the blinks that are left without those of the busiest places.
+std::optional<Trace> search_quiet_places(LinkedMovie& linked, const Kernel& kernel, Job& job) {
+  linked.locate_raw(job);
+  const std::vector<float> density = raw_densities(linked, kernel, job);
+  std::vector<float> ranked = density;
+  for (const double share : busiest_shares) {
+    const float most = quantile(ranked, 1 - share);
+    Cloud quiet;
+    for (std::size_t i = 0; i < density.size(); ++i) {
+      if (density[i] <= most) quiet.push_back(linked.cloud[i]);
+    }
+    CoarseTrace found = search_coarsely(linked.movie, linked.field, quiet, job);
+    if (found.predictive_z < least_predictive_z) break;
+    if (!may_be_captured(linked.movie, found.trace)) return std::move(found.trace);
+    if (most == 0) break;
+  }
+  return std::nullopt;
+}
+
+double share_removed(const Movie& before, const Movie& after) {
+  double left = 1;
+  for (const CameraMark& mark : before.camera_marks) left -= mark.share;
+  return left * (1 - static_cast<double>(after.size()) / static_cast<double>(before.size()));
+}
+
+// EM between the trace and the places. Returns whether there were any.
+bool remove_places(Movie& movie, LinkedMovie& linked, const Trace& guide, Finding& found,
+                   Job& job) {
+  StillPlaces still = find_still_places(linked, guide, found.kernel, job);
+  const auto removed = [&](const StillPlaces& some) {
+    return static_cast<double>(movie.size() - some.sample_rows.size());
+  };
+  const Trace* start = &guide;
+  Finding other;
+  for (int round = 1; removed(still) > 0 && !still.sample_rows.empty(); ++round) {
+    Movie sample = movie.select(still.sample_rows);
+    calibrate_precision(sample, job);
+    other = follow_molecules(sample, job, start);
+    start = &other.trace;
+    // Nothing tells the camera from a sample that stands still.
+    if (other.objections.no_structure || stands_still(sample, other)) return false;
+    StillPlaces next = find_still_places(linked, other.trace, other.kernel, job);
+    const double change = std::abs(removed(next) - removed(still));
+    if (round < most_rounds && change > settled_change * removed(still) &&
+        change > negligible_share * movie.size()) {
+      still = std::move(next);
+      continue;
+    }
+    CameraMark& mark = sample.camera_marks.emplace_back();
+    mark.share = share_removed(movie, sample);
+    still.places.resize(std::min(still.places.size(), most_places_listed));
+    for (const auto& [x, y] : still.places)
+      mark.places.push_back({movie.origin[0] + x, movie.origin[1] + y});
+    found = std::move(other);
+    movie = std::move(sample);
+    return true;
+  }
+  return false;
+}
+
+void separate_places(Movie& movie, Finding& found, Job& job) {
+  const bool captured = may_be_captured(movie, found.trace);
+  if (found.objections.no_structure || (!captured && !found.has_still_places)) return;
+  LinkedMovie linked(movie, job);
+  if (captured) {
+    std::optional<Trace> moving = search_quiet_places(linked, found.kernel, job);
+    if (moving && remove_places(movie, linked, *moving, found, job)) return;
+  }
+  if (!stands_still(movie, found)) remove_places(movie, linked, found.trace, found, job);
+}
+
+// Takes out what the grid adds, unless it is a lattice that moves with the sample.
+void separate_grid(Movie& movie, const PixelGrid& grid, Finding& found, Job& job) {
+  const auto moves_with = [&](const Trace& trace) {
+    return corrected_contrast(movie, grid.pitch, trace) > 1.1 * grid.contrast;
+  };
+  if (moves_with(found.trace)) return;
+  Movie sample = movie.select(thin_pixel_centres(movie, grid));
+  CameraMark mark{CameraMark::Kind::false_fits, share_removed(movie, sample), grid.pitch, {}};
+  if (!grid.has_false_fits) {
+    mark.kind = CameraMark::Kind::pixel_locking;
+    unlock_from_pixels(sample = movie, grid);
+  }
+  calibrate_precision(sample, job);
+  Finding other =
+      follow_molecules(sample, job, may_be_captured(sample, found.trace) ? nullptr : &found.trace);
+  if (!other.objections.any() && moves_with(other.trace)) return;
+  sample.camera_marks.push_back(mark);
+  movie = std::move(sample);
+  found = std::move(other);
+}
+
+}  // namespace
+
+// Noisy pixels lie on the grid too, so they go before the false fits are counted.
+Finding follow_sample(Movie& movie, Job& job) {
+  Finding found = follow_molecules(movie, job);
+  std::optional<PixelGrid> grid = find_pixel_grid(movie, Field(movie));
+  if (grid && !grid->has_false_fits) separate_grid(movie, *grid, found, job);
+  const std::size_t rows = movie.size();
+  separate_places(movie, found, job);
+  if (grid && grid->has_false_fits && movie.size() < rows)
+    grid = find_pixel_grid(movie, Field(movie));
+  if (grid && grid->has_false_fits) separate_grid(movie, *grid, found, job);
+  return found;
+}
+
+void remove_camera_marks(Movie& movie, Job& job) {
+  LinkedMovie linked(movie, job);
+  linked.locate_raw(job);
+  const CoarseTrace pilot = search_coarsely(movie, linked.field, linked.cloud, job);
+  if (pilot.predictive_z < least_predictive_z) return;
+  linked.locate(pilot.trace, job);
+  const Kernel kernel = narrowest_kernel(movie, linked.cloud);
+  if (may_be_captured(movie, pilot.trace) || find_pixel_grid(movie, linked.field) ||
+      measure_camera_pull(linked, pilot.trace, kernel, job).has_still_places) {
+    follow_sample(movie, job);
+  }
+}
+
+}  // namespace undrift

@@ -1,0 +1,137 @@
+#include "verdict/finding.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "data/compare.hpp"
+#include "likelihood/camera_pull.hpp"
+#include "likelihood/z_range.hpp"
+#include "runtime/numbers.hpp"
+#include "verdict/continuity.hpp"
+#include "verdict/result.hpp"
+
+namespace undrift {
+namespace {
+
+// In standard errors: a last move larger than this leaves the error bars in doubt.
+constexpr double restless_move = 1.5;
+// In standard errors: the curvature that leaves no doubt that the trace found the right peak.
+constexpr double sure_significance = 25;
+// The camera may hold back this share of the drift. Beyond it, what is left says too little.
+constexpr double most_held_back = 0.5;
+
+// Of the rows: how many more may match nothing with z than without.
+constexpr double most_lost = 0.1;
+
+// A trace's variance over that of its error, under which it is no evidence of drift: over all axes
+// together, and for any one of them.
+constexpr double still_overall = 2.5;
+constexpr double still_each = 5;
+// In precisions: motion that would widen a spot by a part in a thousand.
+constexpr double negligible_motion = 0.05;
+
+// The trace may be short by a share `held` of the true drift.
+void allow_for_pull(const Movie& movie, double held, int axis, Trace& trace) {
+  const double mean = measure(movie, trace)[axis].mean;
+  for (int t = 0; t < trace.frames(); ++t) {
+    trace.variance[axis][t] += square(held / (1 - held) * (trace.value[axis][t] - mean));
+  }
+}
+
+void examine_camera(const LinkedMovie& linked, const Refined& refined, Finding& finding,
+                    const Job& job) {
+  const CameraPull pull = measure_camera_pull(linked, finding.trace, finding.kernel, job);
+  finding.has_still_places = pull.has_still_places || pull.still_curvature > 0;
+  double matched = 0;
+  for (const auto& [lone, linked_blinks] : refined.matches)
+    matched += lone.matched + linked_blinks.matched;
+  const double curvature =
+      (refined.information[0].curvature + refined.information[1].curvature) / (2 * matched);
+  finding.held_back = std::min(pull.still_curvature / curvature, most_held_back);
+  // Where nothing moves, nothing shows whether the background's shape is the sample's.
+  finding.objections.held_by_camera = finding.held_back == most_held_back ||
+                                      (pull.background_curvature > most_held_back * curvature &&
+                                       stands_still(linked.movie, finding));
+  for (const int axis : {0, 1})
+    allow_for_pull(linked.movie, finding.held_back, axis, finding.trace);
+}
+
+void examine_z(const Movie& movie, const Refined& refined, Finding& finding, const Job& job) {
+  const double held = share_of_z_range(refined.choice, job);
+  finding.objections.no_axial_detail =
+      held > most_held_back ||
+      (1 - held) * refined.information[2].significance() < least_significance;
+  allow_for_pull(movie, std::min(held, most_held_back), 2, finding.trace);
+}
+
+}  // namespace
+
+Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
+  Finding finding;
+  finding.trace = refined.trace;
+  finding.edge_share = refined.edge_share;
+  finding.freedom = effective_freedom(refined.response, refined.motion.freedom);
+  finding.seams = linked.seams;
+  finding.kernel = refined.choice.kernel;
+  finding.passes = refined.passes;
+  finding.thin = refined.rests_on_repeats() || refined.lateral_significance() < sure_significance;
+  finding.significance = refined.lateral_significance();
+  Objections& against = finding.objections;
+  // A structure that is faint in every direction is not one that lacks a direction.
+  const double clearest =
+      std::max(refined.information[0].significance(), refined.information[1].significance());
+  if (!(refined.lateral_significance() >= least_significance)) {
+    (clearest >= 2 * least_significance ? against.no_lateral_detail : against.no_structure) = true;
+  }
+  if (against.no_structure) return finding;
+  against.unsettled = !(refined.last_move < restless_move);
+  Continuity seen = inspect(linked, refined, job);
+  against.broken = seen.broken;
+  finding.unmatched = std::move(seen.unmatched);
+  examine_camera(linked, refined, finding, job);
+  if (linked.movie.dims == 3) examine_z(linked.movie, refined, finding, job);
+  return finding;
+}
+
+bool stands_still(const Movie& movie, const Finding& finding) {
+  const std::array<Size, 3> sizes = measure(movie, finding.trace);
+  const int axes = finding.judged_axes();
+  double overall = 0;
+  for (int axis = 0; axis < axes; ++axis) {
+    const Size& size = sizes[axis];
+    if (size.motion < square(negligible_motion * movie.precision[axis])) continue;
+    if (!(size.motion < still_each * size.error)) return false;
+    overall += size.motion / size.error / axes;
+  }
+  // A smoother turns pure noise into a ratio of 0.6, give or take less the more freedom it has.
+  const double by_chance = 0.6 + 5 * std::sqrt(0.8 / (axes * finding.freedom + 1));
+  return finding.trace.jumps.empty() && overall < std::min(by_chance, still_overall);
+}
+
+bool z_is_unknown(const Movie& movie, const Trace& trace) {
+  return !(measure(movie, trace)[2].error < square(tolerable_error * movie.precision[2]));
+}
+
+bool z_is_in_doubt(const Movie& movie, const Finding& finding) {
+  return movie.dims == 3 && (finding.objections.any() || z_is_unknown(movie, finding.trace) ||
+                             share_of_rows(movie, finding.unmatched) > most_lost);
+}
+
+Finding choose_axes(const Movie& movie, Finding whole, Finding lateral) {
+  const bool z_shows = !whole.objections.any() && !z_is_unknown(movie, whole.trace);
+  const double lost =
+      share_of_rows(movie, whole.unmatched) - share_of_rows(movie, lateral.unmatched);
+  if (lateral.objections.any() ? !whole.objections.no_axial_detail : z_shows && lost < most_lost)
+    return whole;
+  // Nothing is known but that the sample stayed in focus, and that a stage moves alike on all axes.
+  const std::array<Size, 3> sizes = measure(movie, lateral.trace);
+  const double variance = square(Field(movie).width(2) / 2) + sizes[0].motion + sizes[1].motion +
+                          square(movie.precision[2]);
+  lateral.trace.value[2].assign(movie.frames(), 0);
+  lateral.trace.variance[2].assign(movie.frames(), variance);
+  lateral.blind_z = true;
+  return lateral;
+}
+
+}  // namespace undrift

@@ -1,0 +1,78 @@
+// A trace with the evidence for and against it.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "data/linked.hpp"
+#include "data/movie.hpp"
+#include "data/trace.hpp"
+#include "likelihood/kernel.hpp"
+#include "refine/refine.hpp"
+#include "runtime/job.hpp"
+
+namespace undrift {
+
+/// What stands against a trace, whatever its error bars say.
+struct Objections {
+  /// No structure was seen to last from one part of the movie to another.
+  bool no_structure = false;
+  /// The structure says nothing along some lateral direction, or along z.
+  bool no_lateral_detail = false;
+  bool no_axial_detail = false;
+  /// Frames across which the image does not carry over.
+  std::optional<Interval> broken;
+  /// The trace was still moving after the last pass.
+  bool unsettled = false;
+  /// Much of what was matched stands still with the camera.
+  bool held_by_camera = false;
+
+  [[nodiscard]] bool any() const {
+    return no_structure || no_lateral_detail || no_axial_detail || broken || unsettled ||
+           held_by_camera;
+  }
+};
+
+struct Finding {
+  Trace trace;
+  Objections objections;
+  /// Frames that match nothing, ascending.
+  std::vector<Interval> unmatched;
+  /// See LinkedMovie.
+  std::vector<int> seams;
+  /// The error bars rest on small errors about the right peak, and that is not assured.
+  bool thin = false;
+  /// Some places stand still with the camera.
+  bool has_still_places = false;
+  /// The share of the drift that rims or uneven light may hide. It is in the error bars.
+  double held_back = 0;
+  /// z is left as it is.
+  bool blind_z = false;
+  /// The share of the localizations that lie at the edge of the field.
+  double edge_share = 0;
+  /// The effective degrees of freedom of the trace's error per axis, where they are known.
+  double freedom = 0;
+  Kernel kernel;
+  int passes = 0;
+  double significance = 0;
+
+  [[nodiscard]] int judged_axes() const { return blind_z ? 2 : trace.dims(); }
+};
+
+/// Gathers the evidence from the trace alone. `linked` is as `refine` left it.
+Finding examine(const LinkedMovie& linked, Refined refined, const Job& job);
+
+/// Whether the trace is within its own error of standing still.
+bool stands_still(const Movie& movie, const Finding& finding);
+
+/// Whether the error in z is too large for the trace to be of use.
+bool z_is_unknown(const Movie& movie, const Trace& trace);
+
+/// Whether x and y might fare better without z.
+bool z_is_in_doubt(const Movie& movie, const Finding& finding);
+
+/// `lateral` is a finding on the movie without z. It is taken, with a z of zero and error bars to
+/// match, if z shows nothing or spoils x and y.
+Finding choose_axes(const Movie& movie, Finding whole, Finding lateral);
+
+}  // namespace undrift
