@@ -33,6 +33,16 @@ std::array<Size, 3> measure(const Movie& movie, const Trace& trace) {
   return sizes;
 }
 
+double lateral_distance(const Movie& movie, const Trace& a, const Trace& b) {
+  double sum = 0;
+  for (const int axis : {0, 1}) {
+    const auto apart = [&](int t) { return a.value[axis][t] - b.value[axis][t]; };
+    const double offset = average(movie, apart);
+    sum += average(movie, [&](int t) { return square(apart(t) - offset); });
+  }
+  return std::sqrt(sum);
+}
+
 double share_of_rows(const Movie& movie, std::span<const Interval> runs) {
   double rows = 0;
   for (const Interval run : runs) rows += movie.frame_start[run.end] - movie.frame_start[run.begin];

@@ -129,14 +129,12 @@ CameraPull measure_camera_pull(const LinkedMovie& linked, const Trace& trace, co
     matched += (raw[i].belief + mirrored[i].belief) / 2;
     curvature += raw[i].curvature / 2;
   }
-  double variance = 0;
-  for (const double part : gains) variance += square(part - gain / parts);
   const double per_blink = wide.width() / kernel.width() / matched;
   pull.background_curvature = curvature * per_blink;
   // The two positions of a pair differ by twice the drift between them.
   const std::array<Size, 3> sizes = measure(linked.movie, trace);
   const double squared_lag = 2 * (sizes[0].motion + sizes[1].motion);
-  if (gain > evident_density * std::sqrt(variance))
+  if (gain > evident_density * error_of_sum(gains))
     pull.still_curvature = gain * per_blink / (2 * squared_lag);
   return pull;
 }

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <span>
 
 #include "runtime/numbers.hpp"
 
@@ -54,5 +56,13 @@ struct Information {
 
   static constexpr double tiny = 1e-100;
 };
+
+/// The standard error of the sum of independent, like parts, such as those of the field.
+inline double error_of_sum(std::span<const double> parts) {
+  const double mean = std::reduce(parts.begin(), parts.end()) / static_cast<double>(parts.size());
+  double squares = 0;
+  for (const double part : parts) squares += square(part - mean);
+  return std::sqrt(squares);
+}
 
 }  // namespace undrift

@@ -7,6 +7,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "likelihood/information.hpp"
 #include "runtime/fourier.hpp"
 #include "runtime/numbers.hpp"
 #include "runtime/scramble.hpp"
@@ -32,6 +33,7 @@ constexpr double least_contrast = 0.03;
 // Each ninth of a camera's pixel holds at least this much of its fair share of the rows.
 constexpr double least_cover = 0.25;
 // In standard errors.
+constexpr double evident_contrast = 5;
 constexpr double evident_covariance = 3;
 
 template <class Visit>
@@ -97,11 +99,13 @@ PixelGrid measure_phase(const Movie& movie, double pitch, const Trace* trace = n
   return grid;
 }
 
-void examine_shape(const Movie& movie, PixelGrid& grid) {
+// Returns whether it is like a camera's: one grid over the whole field, with rows in every part of
+// the pixel.
+bool examine_shape(const Movie& movie, PixelGrid& grid) {
   // Rows of one structure share their place in the pixel, so the error comes from parts of the
   // field.
   constexpr int parts = 32;
-  std::array<double, parts> covariance{};
+  std::array<double, parts> waves{}, covariance{};
   std::array<double, 9> ninths{};
   double count = 0;
   for_sample(movie, [&](Row row) {
@@ -112,16 +116,17 @@ void examine_shape(const Movie& movie, PixelGrid& grid) {
       return -std::cos(static_cast<float>(2 * std::numbers::pi * within[axis])) - grid.contrast;
     };
     const auto per_tile = static_cast<float>(1 / (3 * grid.pitch));
-    covariance[scramble(cell_of(x * per_tile), cell_of(y * per_tile)) % parts] += wave(0) * wave(1);
+    const std::uint32_t part = scramble(cell_of(x * per_tile), cell_of(y * per_tile)) % parts;
+    waves[part] += (wave(0) + wave(1)) / 2;
+    covariance[part] += wave(0) * wave(1);
     ++ninths[3 * static_cast<int>(3 * within[1]) + static_cast<int>(3 * within[0])];
     ++count;
   });
-  const double sum = std::reduce(covariance.begin(), covariance.end());
-  double variance = 0;
-  for (const double part : covariance) variance += square(part - sum / parts);
   grid.has_false_fits =
-      sum > std::max(evident_covariance * std::sqrt(variance), count * grid.contrast / 10);
-  grid.is_covered = 9 * std::ranges::min(ninths) > least_cover * count;
+      std::reduce(covariance.begin(), covariance.end()) >
+      std::max(evident_covariance * error_of_sum(covariance), count * grid.contrast / 10);
+  return count * grid.contrast > evident_contrast * error_of_sum(waves) &&
+         9 * std::ranges::min(ninths) > least_cover * count;
 }
 
 }  // namespace
@@ -166,8 +171,8 @@ std::optional<PixelGrid> find_pixel_grid(const Movie& movie, const Field& field)
     break;
   }
   if (grid.pitch > most_pitch) return std::nullopt;
-  examine_shape(movie, grid);
-  return grid.contrast >= least_contrast && grid.is_covered ? std::optional(grid) : std::nullopt;
+  return grid.contrast >= least_contrast && examine_shape(movie, grid) ? std::optional(grid)
+                                                                       : std::nullopt;
 }
 
 std::vector<Row> thin_pixel_centres(const Movie& movie, const PixelGrid& grid) {

@@ -24,8 +24,6 @@ struct PixelGrid {
   /// A row that is near the centre in x is so in y too, more often than by chance. False fits do
   /// that; a pull on each axis does not.
   bool has_false_fits = false;
-  /// Some rows lie in every part of the pixel, as they do not in a sample's own lattice.
-  bool is_covered = false;
 };
 
 /// A period that the raw x and y share. A lattice in the sample can have one too.

@@ -52,6 +52,12 @@ struct AxisScores {
 struct FrameMatch {
   float blinks = 0;
   float matched = 0;
+
+  void operator+=(const FrameMatch& other) {
+    blinks += other.blinks;
+    matched += other.matched;
+  }
+  [[nodiscard]] double share() const { return matched / (blinks + 1.0); }
 };
 
 /// For each frame: of the blinks of one row, which background mostly is, and of the others.

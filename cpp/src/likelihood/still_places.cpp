@@ -11,14 +11,18 @@
 namespace undrift {
 namespace {
 
-// In log-likelihood: what a place must gain, among all that could have been found.
-constexpr double place_cost = 7;
+// In log-likelihood: what a place must gain at the least, and what is enough whatever the mirror
+// shows.
+constexpr double least_gain = 2.5;
+constexpr double decisive_gain = 40;
+// Of the places that are kept: how many may be false.
+constexpr double false_share = 0.15;
 // Two molecules that pass one place at different times also gain, but only at those times. So of
 // this many periods of the movie, the best few do not count.
 constexpr int periods = 12;
-constexpr int chance_periods = 4;
-// Steps of the kernel: one for pixels, and two for ever wider specks.
-constexpr std::array<int, 3> steps{0, 3, 6};
+constexpr int chance_periods = 3;
+// Pixels are sought with the narrowest kernel, and specks with ones this many steps wider each.
+constexpr int stride = 3;
 
 std::vector<float> densities(const Cloud& cloud, const Kernel& kernel, const Job& job) {
   std::vector<float> density(cloud.size());
@@ -62,46 +66,64 @@ class Cells {
 
 struct Place {
   std::array<double, 2> centre;
-  std::size_t blinks;
+  double gain;
+  std::vector<Row> blinks;
 };
 
-// Marks the blinks of the places that a kernel of this size shows.
-void mark_places(const Cloud& raw, const Cloud& corrected, int frames, const Kernel& kernel,
-                 std::vector<bool>& on_place, std::vector<Place>& places, const Job& job) {
-  const std::vector<float> camera = densities(raw, kernel, job);
-  const std::vector<float> sample = densities(corrected, kernel, job);
-  std::vector<float> gain(raw.size());
+// The places that are sharper in `cloud` than in the image whose densities are `sample`, by falling
+// gain.
+std::vector<Place> find_places(const Cloud& cloud, const std::vector<float>& sample, int frames,
+                               const Kernel& kernel, const Job& job) {
+  const std::vector<float> own = densities(cloud, kernel, job);
+  std::vector<float> gain(cloud.size());
   std::vector<Row> seeds;
-  for (Row i = 0; i < raw.size(); ++i) {
-    gain[i] = std::log((kernel.background + camera[i]) / (kernel.background + sample[i]));
+  for (Row i = 0; i < cloud.size(); ++i) {
+    gain[i] = std::log((kernel.background + own[i]) / (kernel.background + sample[i]));
     if (gain[i] > 0.5F) seeds.push_back(i);
   }
-  std::ranges::stable_sort(seeds, std::greater{}, [&](Row i) { return camera[i] - sample[i]; });
-  const Cells cells(raw, kernel.radius());
-  std::vector<bool> tried(raw.size());
+  std::ranges::stable_sort(seeds, std::greater{}, [&](Row i) { return own[i] - sample[i]; });
+  const Cells cells(cloud, kernel.radius());
+  std::vector<bool> tried(cloud.size()), taken(cloud.size());
+  std::vector<Place> places;
   for (const Row seed : seeds) {
     if (tried[seed]) continue;
-    Place place{{raw[seed].position[0], raw[seed].position[1]}, 0};
     std::array<double, periods> gains{};
     std::array<double, 3> sums{0, 0, 0};
-    cells.for_each_near(place.centre, [&](Row i) {
+    cells.for_each_near({cloud[seed].position[0], cloud[seed].position[1]}, [&](Row i) {
       tried[i] = true;
-      if (on_place[i]) return;
-      gains[raw[i].frame() * std::int64_t{periods} / frames] += gain[i];
+      if (taken[i]) return;
+      gains[cloud[i].frame() * std::int64_t{periods} / frames] += gain[i];
       const double weight = std::max(gain[i], 0.0F);
-      sums = {sums[0] + weight * raw[i].position[0], sums[1] + weight * raw[i].position[1],
+      sums = {sums[0] + weight * cloud[i].position[0], sums[1] + weight * cloud[i].position[1],
               sums[2] + weight};
     });
     std::ranges::sort(gains);
-    if (std::reduce(gains.begin(), gains.end() - chance_periods) < place_cost) continue;
-    place.centre = {sums[0] / sums[2], sums[1] / sums[2]};
+    Place place{{sums[0] / sums[2], sums[1] / sums[2]},
+                std::reduce(gains.begin(), gains.end() - chance_periods),
+                {}};
+    if (place.gain < least_gain) continue;
     cells.for_each_near(place.centre, [&](Row i) {
-      place.blinks += on_place[i] ? 0 : 1;
-      on_place[i] = tried[i] = true;
+      if (!taken[i]) place.blinks.push_back(i);
+      taken[i] = tried[i] = true;
     });
-    places.push_back(place);
+    places.push_back(std::move(place));
     job.poll();
   }
+  std::ranges::stable_sort(places, std::greater{}, &Place::gain);
+  return places;
+}
+
+// The number of `places` that can be kept with no more than `false_share` of them false.
+std::size_t count_true(const std::vector<Place>& places, const std::vector<Place>& mirrored) {
+  std::size_t kept = 0;
+  std::size_t rivals = 0;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    while (rivals < mirrored.size() && mirrored[rivals].gain >= places[i].gain) ++rivals;
+    const bool few_false =
+        static_cast<double>(rivals + 1) <= false_share * static_cast<double>(i + 1);
+    if (few_false || places[i].gain >= decisive_gain) kept = i + 1;
+  }
+  return kept;
 }
 
 }  // namespace
@@ -109,32 +131,34 @@ void mark_places(const Cloud& raw, const Cloud& corrected, int frames, const Ker
 StillPlaces find_still_places(LinkedMovie& linked, const Trace& trace, const Kernel& kernel,
                               const Job& job) {
   linked.locate(trace, job);
-  Cloud corrected = linked.cloud;
-  linked.locate_raw(job);
-  Cloud raw = linked.cloud;
-  std::vector<Row> index(raw.size());
-  std::iota(index.begin(), index.end(), 0);
-  std::vector<bool> is_camera(raw.size());
-  std::vector<Place> places;
-  for (const int step : steps) {
-    std::vector<bool> on_place(raw.size());
-    mark_places(raw, corrected, linked.movie.frames(),
-                long_lag_kernel(linked, kernel, step, raw.size()), on_place, places, job);
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < raw.size(); ++i) {
-      is_camera[index[i]] = on_place[i];
-      if (on_place[i]) continue;
-      raw[kept] = raw[i];
-      corrected[kept] = corrected[i];
-      index[kept++] = index[i];
+  const int frames = linked.movie.frames();
+  std::vector<bool> is_camera(linked.cloud.size());
+  std::vector<Place> all;
+  for (int step = 0; step <= std::max(kernel.step, 1) + stride; step += stride) {
+    std::vector<Row> index;
+    Cloud cloud;
+    for (Row i = 0; i < linked.cloud.size(); ++i) {
+      if (is_camera[i]) continue;
+      index.push_back(i);
+      cloud.push_back(linked.cloud[i]);
     }
-    raw.resize(kept);
-    corrected.resize(kept);
+    const Kernel sized = long_lag_kernel(linked, kernel, step, cloud.size());
+    const std::vector<float> sample = densities(cloud, sized, job);
+    shift_along(cloud, trace, 1);
+    std::vector<Place> places = find_places(cloud, sample, frames, sized, job);
+    if (places.empty()) continue;
+    shift_along(cloud, trace, -2);
+    places.resize(count_true(places, find_places(cloud, sample, frames, sized, job)));
+    for (Place& place : places) {
+      for (const Row i : place.blinks) is_camera[index[i]] = true;
+      all.push_back(std::move(place));
+    }
   }
 
   StillPlaces found;
-  std::ranges::stable_sort(places, std::greater{}, &Place::blinks);
-  for (const Place& place : places) found.places.push_back(place.centre);
+  std::ranges::stable_sort(all, std::greater{},
+                           [](const Place& place) { return place.blinks.size(); });
+  for (const Place& place : all) found.places.push_back(place.centre);
   const Links& links = linked.links;
   const std::vector<Row>& start = linked.movie.frame_start;
   for (std::size_t piece = 0; piece < links.pieces(); ++piece) {
@@ -145,8 +169,20 @@ StillPlaces find_still_places(LinkedMovie& linked, const Trace& trace, const Ker
   return found;
 }
 
-std::vector<float> raw_densities(const LinkedMovie& linked, const Kernel& kernel, const Job& job) {
-  return densities(linked.cloud, long_lag_kernel(linked, kernel, 0, linked.cloud.size()), job);
+// A third of the blinks judge the others. They get a time of their own, so that only they are seen.
+Busyness measure_busyness(const LinkedMovie& linked, const Kernel& kernel, const Job& job) {
+  Cloud cloud = linked.cloud;
+  for (Row i = 0; i < cloud.size(); ++i) cloud[i].time = scramble(i, 0) % 3 == 0 ? 1 : 0;
+  Kernel narrow = long_lag_kernel(linked, kernel, 1, cloud.size());
+  narrow.blind_frames = 0.5F;
+  const std::vector<float> density = densities(cloud, narrow, job);
+  Busyness judged;
+  for (Row i = 0; i < cloud.size(); ++i) {
+    if (cloud[i].time > 0) continue;
+    judged.blinks.push_back(linked.cloud[i]);
+    judged.density.push_back(density[i]);
+  }
+  return judged;
 }
 
 }  // namespace undrift

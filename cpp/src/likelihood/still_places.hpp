@@ -2,7 +2,8 @@
 //
 // A blink comes from the sample, whose image is sharp in the corrected positions, or from such a
 // place, whose image is sharp in the raw ones. A place is the camera's if its blinks together are
-// far likelier under the second.
+// far likelier under the second. How far is learned from the mirror image of the raw positions (see
+// camera_pull.hpp), in which every place that is found is false.
 #pragma once
 
 #include <array>
@@ -26,7 +27,14 @@ struct StillPlaces {
 StillPlaces find_still_places(LinkedMovie& linked, const Trace& trace, const Kernel& kernel,
                               const Job& job);
 
-/// For each raw blink of `linked`, how well those from other times match it where it lies.
-std::vector<float> raw_densities(const LinkedMovie& linked, const Kernel& kernel, const Job& job);
+/// How busy each blink's place is. It is judged by other blinks than those returned, or the choice
+/// of the quiet ones would itself push a trace away from standing still.
+struct Busyness {
+  Cloud blinks;
+  std::vector<float> density;
+};
+
+/// The cloud of `linked` is raw.
+Busyness measure_busyness(const LinkedMovie& linked, const Kernel& kernel, const Job& job);
 
 }  // namespace undrift

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -23,8 +23,8 @@ namespace {
 
 // The search is tried without these shares of the blinks, from the places that are busiest.
 constexpr std::array<double, 4> busiest_shares{0.1, 0.35, 0.7, 0.9};
-// In precisions: the RMS motion of a trace that may be captured.
-constexpr double captured_motion = 1.5;
+// In precisions: the RMS distance beyond which two traces see different peaks.
+constexpr double distinct = 1.5;
 constexpr int most_rounds = 4;
 // The rounds end when the camera's rows change by less than this much of themselves, or of all
 // rows.
@@ -32,32 +32,31 @@ constexpr double settled_change = 0.1;
 constexpr double negligible_share = 0.002;
 constexpr std::size_t most_places_listed = 1000;
 
-// In precisions: the RMS motion in the plane.
-double lateral_motion(const Movie& movie, const Trace& trace) {
-  const std::array<Size, 3> sizes = measure(movie, trace);
-  return std::sqrt(sizes[0].motion + sizes[1].motion) / movie.precision[0];
-}
-
 // The camera's marks can capture a trace, and then look just like a sample that stands still.
 bool may_be_captured(const Movie& movie, const Trace& trace) {
-  return lateral_motion(movie, trace) < captured_motion;
+  return lateral_distance(movie, trace, Trace(movie.dims, movie.frames())) <
+         distinct * movie.precision[0];
 }
 
-// A trace that moves, from the blinks that are left without those of the busiest places.
-std::optional<Trace> search_quiet_places(LinkedMovie& linked, const Kernel& kernel, Job& job) {
+// Another trace than `first`, from blinks that are unlikely to be the camera's.
+std::optional<Trace> search_quiet_places(LinkedMovie& linked, const Finding& first, Job& job) {
+  const Movie& movie = linked.movie;
   linked.locate_raw(job);
-  const std::vector<float> density = raw_densities(linked, kernel, job);
-  std::vector<float> ranked = density;
+  const Busyness judged = measure_busyness(linked, first.kernel, job);
+  std::vector<float> ranked = judged.density;
+  float before = std::numeric_limits<float>::infinity();
   for (const double share : busiest_shares) {
-    const float most = quantile(ranked, 1 - share);
+    if (ranked.empty() || before == 0) break;
+    const float most = before = quantile(ranked, 1 - share);
     Cloud quiet;
-    for (std::size_t i = 0; i < density.size(); ++i) {
-      if (density[i] <= most) quiet.push_back(linked.cloud[i]);
+    for (std::size_t i = 0; i < judged.blinks.size(); ++i) {
+      if (judged.density[i] <= most) quiet.push_back(judged.blinks[i]);
     }
-    CoarseTrace found = search_coarsely(linked.movie, linked.field, quiet, job);
+    CoarseTrace found = search_coarsely(movie, linked.field, quiet, job);
     if (found.predictive_z < least_predictive_z) break;
-    if (!may_be_captured(linked.movie, found.trace)) return std::move(found.trace);
-    if (most == 0) break;
+    const bool differs =
+        lateral_distance(movie, found.trace, first.trace) > distinct * movie.precision[0];
+    if (differs && !may_be_captured(movie, found.trace)) return std::move(found.trace);
   }
   return std::nullopt;
 }
@@ -107,10 +106,8 @@ void separate_places(Movie& movie, Finding& found, Job& job) {
   const bool captured = may_be_captured(movie, found.trace);
   if (found.objections.no_structure || (!captured && !found.has_still_places)) return;
   LinkedMovie linked(movie, job);
-  if (captured) {
-    std::optional<Trace> moving = search_quiet_places(linked, found.kernel, job);
-    if (moving && remove_places(movie, linked, *moving, found, job)) return;
-  }
+  const std::optional<Trace> other = search_quiet_places(linked, found, job);
+  if (other && remove_places(movie, linked, *other, found, job)) return;
   if (!stands_still(movie, found)) remove_places(movie, linked, found.trace, found, job);
 }
 

@@ -62,6 +62,15 @@ class Candidates {
     if (seen || all_.empty()) add(std::move(start.trace), seen);
   }
 
+  // Whether another start has arrived within the error bars of the best.
+  [[nodiscard]] bool agree() const {
+    const std::array<Size, 3> sizes = measure(linked_.movie, best().trace);
+    return std::ranges::any_of(std::span(all_).subspan(1), [&](const Finding& other) {
+      return square(lateral_distance(linked_.movie, best().trace, other.trace)) <
+             sizes[0].error + sizes[1].error;
+    });
+  }
+
   [[nodiscard]] bool saw_structure() const { return saw_structure_; }
 
   void from_correlation() {
@@ -162,14 +171,16 @@ void replicate(const Movie& movie, Finding& whole, Job& job) {
     Candidates own(half, job);
     own.from_grids();
     all.push_back(own.best().trace);
-    if (!own.best().objections.any() && own.gain(whole.trace) <= least_jump_gain + whole.freedom)
+    if (!own.best().objections.no_structure &&
+        own.gain(whole.trace) <= least_jump_gain + whole.freedom)
       sound.push_back(all.back());
   }
   Trace& trace = whole.trace;
   if (sound.size() == 1) {
     widen(movie, sound[0], trace, 1, tolerated_excess, trace);
-  } else if (!widen(movie, all[0], all[1], 0.25, tolerated_excess, trace)) {
+  } else {
     widen(movie, all[0], trace, 0.25, tolerated_excess, trace);
+    widen(movie, all[0], all[1], 0.25, tolerated_excess, trace);
   }
 }
 
@@ -178,11 +189,12 @@ std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* st
   Candidates candidates(movie, job);
   if (start != nullptr) candidates.add(*start);
   if (start == nullptr || is_in_doubt(candidates.best())) candidates.from_grids();
-  if (is_in_doubt(candidates.best())) candidates.from_correlation();
+  if (is_in_doubt(candidates.best()) || (candidates.best().thin)) candidates.from_correlation();
+  const bool confirmed = candidates.agree();
   const bool saw_structure = candidates.saw_structure();
   Finding found = std::move(candidates).finish();
   if (found.objections.no_structure) drop_runaway(movie, found.trace);
-  if (found.thin && !found.objections.any()) replicate(movie, found, job);
+  if (found.thin && !confirmed && !found.objections.any()) replicate(movie, found, job);
   return {std::move(found), saw_structure};
 }
 

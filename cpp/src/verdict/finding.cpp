@@ -18,6 +18,10 @@ namespace {
 constexpr double restless_move = 1.5;
 // In standard errors: the curvature that leaves no doubt that the trace found the right peak.
 constexpr double sure_significance = 25;
+// A start that is right settles well within these.
+constexpr int usual_passes = 10;
+// In precisions: the width of a structure that could be a rim or a shadow.
+constexpr double coarse_detail = 3;
 // The camera may hold back this share of the drift. Beyond it, what is left says too little.
 constexpr double most_held_back = 0.5;
 
@@ -43,16 +47,27 @@ void examine_camera(const LinkedMovie& linked, const Refined& refined, Finding& 
                     const Job& job) {
   const CameraPull pull = measure_camera_pull(linked, finding.trace, finding.kernel, job);
   finding.has_still_places = pull.has_still_places || pull.still_curvature > 0;
-  double matched = 0;
-  for (const auto& [lone, linked_blinks] : refined.matches)
-    matched += lone.matched + linked_blinks.matched;
+  FrameMatch lone;
+  FrameMatch lasting;
+  for (const auto& frame : refined.matches) {
+    lone += frame[0];
+    lasting += frame[1];
+  }
+  const double matched = lone.matched + lasting.matched;
   const double curvature =
       (refined.information[0].curvature + refined.information[1].curvature) / (2 * matched);
   finding.held_back = std::min(pull.still_curvature / curvature, most_held_back);
-  // Where nothing moves, nothing shows whether the background's shape is the sample's.
-  finding.objections.held_by_camera = finding.held_back == most_held_back ||
-                                      (pull.background_curvature > most_held_back * curvature &&
-                                       stands_still(linked.movie, finding));
+  // Where nothing moves, nothing shows that the structure is the sample's. It is not taken to be if
+  // a few pixels could make it, if it is a coarse shape of the background, or if the molecules that
+  // blink have no part in it.
+  const bool faint = refined.lateral_significance() < 2 * least_significance;
+  const bool coarse = curvature * square(coarse_detail * linked.movie.precision[0]) < 1 &&
+                      pull.background_curvature > most_held_back * curvature;
+  const bool unblinking = linked.movie.has_blinks && lasting.blinks > lone.blinks / 10 &&
+                          2 * lasting.share() < lone.share();
+  finding.objections.held_by_camera =
+      finding.held_back == most_held_back ||
+      ((faint || coarse || unblinking) && stands_still(linked.movie, finding));
   for (const int axis : {0, 1})
     allow_for_pull(linked.movie, finding.held_back, axis, finding.trace);
 }
@@ -75,7 +90,8 @@ Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
   finding.seams = linked.seams;
   finding.kernel = refined.choice.kernel;
   finding.passes = refined.passes;
-  finding.thin = refined.rests_on_repeats() || refined.lateral_significance() < sure_significance;
+  finding.thin = refined.rests_on_repeats() || refined.passes > usual_passes ||
+                 refined.lateral_significance() < sure_significance;
   finding.significance = refined.lateral_significance();
   Objections& against = finding.objections;
   // A structure that is faint in every direction is not one that lacks a direction.

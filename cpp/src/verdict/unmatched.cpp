@@ -29,15 +29,14 @@ void add_mismatch(std::span<const std::array<FrameMatch, 2>> frames, int kind,
   double seen = 0;
   for (std::size_t t = 0; t < frames.size(); ++t) {
     part[t] = static_cast<int>(parts * seen / total);
-    sums[part[t]].blinks += frames[t][kind].blinks;
-    sums[part[t]].matched += frames[t][kind].matched;
+    sums[part[t]] += frames[t][kind];
     seen += frames[t][kind].blinks;
   }
   std::array<std::array<double, 2>, parts> worth{};
   for (int k = 0; k < parts; ++k) {
     std::vector<double> shares;
     for (const FrameMatch& near : std::span(sums).subspan(std::clamp(k - 1, 0, parts - 3), 3)) {
-      shares.push_back(near.matched / (near.blinks + 1.0));
+      shares.push_back(near.share());
     }
     const double usual = median(shares);
     worth[k] = {std::log(chance_match), std::log((1 - chance_match * usual) / (1 - usual))};
