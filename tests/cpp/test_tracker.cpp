@@ -10,6 +10,7 @@
 #include "check.hpp"
 #include "runtime/numbers.hpp"
 #include "tracker/map.hpp"
+#include "tracker/noisy_pixels.hpp"
 #include "tracker/stage_filter.hpp"
 #include "undrift/tracker.hpp"
 
@@ -120,6 +121,33 @@ TEST(the_stage_filter_nearly_matches_one_that_knows_the_roughness) {
     check_near(std::sqrt(learned_error / told_error), 1.1, 0.2);
     check_near(std::sqrt(learned_error / claimed), 1, 0.3);
   }
+}
+
+TEST(points_that_stay_while_the_sample_drifts_are_the_cameras) {
+  std::mt19937 random(5);
+  std::normal_distribution<float> scatter(0, 10);
+  tracking::NoisyPixels pixels;
+  pixels.set_precision(10);
+  // Even places are pixels, and odd ones are sites. Neither kind blinks.
+  std::array<double, 2> rows{}, claimed{};
+  for (int frame = 0; frame < 4000; ++frame) {
+    const float drift = 0.1F * static_cast<float>(frame);
+    pixels.next_frame(tracking::Estimate{{drift, 0, 0}, {1, 1, 0}}, 1e8F);
+    for (int place = 0; place < 40; ++place) {
+      if (random() % 20 != 0) continue;
+      const int kind = place % 2;
+      const float x = (kind == 1 ? drift : 0) + scatter(random);
+      const float y = 250.0F * static_cast<float>(place) + scatter(random);
+      ++rows[kind];
+      claimed[kind] += pixels.claims({{x, y, 0}}) ? 1 : 0;
+    }
+  }
+  check(claimed[0] > 0.9 * rows[0] && claimed[1] < 0.5 * rows[1]);
+  const CameraMark mark = pixels.found({7000, 0, 0}).value_or(CameraMark{});
+  check(mark.places.size() == 20);
+  check_near(mark.share, rows[0] / (rows[0] + rows[1]), 0.01);
+  for (const auto& [x, y] : mark.places)
+    check_near(std::hypot(x - 7000, std::remainder(y, 500)), 0, 5);
 }
 
 TEST(a_knock_is_noticed_at_once_and_then_measured) {

@@ -5,12 +5,14 @@ import pytest
 
 import undrift
 from undrift import InputError, Stage, Tracker
+from undrift.simulation import Camera
 
 THERMAL = {"settle": 100, "bend": 10, "walk": 0.2}
 SAMPLES = {
     "paint": {"structure": "origami", "on_frames": 4, "precision": 3.5},
     "storm": {"structure": "filaments", "on_frames": 2, "blinks": 4},
     "palm": {"structure": "clusters", "blinks": 1, "precision": 20},
+    "sites": {"structure": "origami", "precision": 4},
     "3d": {"structure": "pores", "on_frames": 3, "precision": (7, 7, 18)},
 }
 
@@ -191,6 +193,51 @@ def test_hot_pixels_in_the_dark_are_not_followed(paint):
     assert run.miss[1200:].std(axis=0).max() < 1
 
 
+@pytest.mark.parametrize(("pixels", "share"), [(20, 0.1), (300, 0.3)])
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_noisy_pixels_do_not_hold_it_back_and_are_reported(sample, pixels, share):
+    movie = film(sample, camera=Camera(noisy_pixels=pixels, noisy_share=share))
+    run, clean = Run(movie), Run(film(sample))
+    assert run.ok[1000:].all()
+    assert run.miss[500:, :2].std() < 1.5 * clean.miss[500:, :2].std()
+    assert not clean.tracker.trace().camera_marks
+
+    trace = run.tracker.trace()
+    (mark,) = trace.camera_marks
+    assert (trace.verdict, mark.kind) == ("ok", "noisy pixels")
+    assert mark.share == pytest.approx(share, rel=0.3)
+    assert np.median(np.abs(np.asarray(mark.places) % 100 - 50)) < 5  # the pixels' centres
+    assert "Noisy pixels" in trace.reasons[-1]
+
+
+@pytest.mark.parametrize("sample", ["paint", "sites", "palm"])
+def test_noisy_pixels_do_not_spoil_a_stage_that_is_held_still(sample):
+    movie = film(sample)
+    random = np.random.default_rng(4)
+    pixels = random.uniform(0, 10_000, (100, 2))
+
+    def error(rate):
+        tracker, stage, miss = Tracker(), np.zeros(2), []
+        for frame, (position, precision) in enumerate(frames_of(movie)):
+            noise = random.normal(pixels[random.random(100) < rate], 10)
+            now = tracker.push(frame, np.vstack([position + stage, noise]), np.median(precision))
+            miss.append(now.value - movie.drift.values[frame] - stage)
+            assert now.verdict == "ok" or frame < 1000
+            if now.verdict == "ok":
+                stage -= now.value / 2
+                tracker.move_stage(-now.value / 2)
+        return np.std(miss[500:], axis=0).mean()
+
+    assert error(0.12) < 1.5 * error(0)
+
+
+def test_still_sites_that_do_not_blink_are_not_taken_for_noisy_pixels():
+    run = Run(film("sites", structure="sites", precision=10, stage=Stage()))
+    assert run.ok[1000:].all()
+    assert run.error().max() < 1
+    assert not run.tracker.trace().camera_marks
+
+
 def test_beads_alone_are_not_followed(paint):
     movie, _ = paint
     random = np.random.default_rng(3)
@@ -226,6 +273,8 @@ def test_the_trace_is_better_with_hindsight(paint):
     assert (trace.verdict, trace.method) == ("ok", "tracker")
     assert trace.frames.tolist() == movie.drift.frames.tolist()
     assert not trace.values[0].any()
+    quoted = np.sqrt(np.mean(trace.stderr[movie.locs.frame] ** 2, axis=0))
+    assert trace.rms_stderr == pytest.approx(quoted, rel=0.2)
     miss = (trace.values - movie.drift.values)[1000:]
     assert (miss.std(axis=0) < 0.9 * run.miss[1000:].std(axis=0)).all()
 

@@ -10,28 +10,26 @@ namespace {
 
 constexpr unsigned grid_side = 256;
 constexpr float cell_side = 6;  // precisions
-// A spot is seen this many times beyond its share of the frames, which matters at the start.
-constexpr float spot_excess = 20;
+// A bead is lit in this share of the remembered frames, and so many times more, which matters at
+// the start.
+constexpr float remembered_frames = 160;
+constexpr float lit_share = 0.6F;
+constexpr float excess_rows = 20;
 
 constexpr int run_length = 1024;
 
-std::size_t slot(int x, int y) {
-  return static_cast<unsigned>(y) % grid_side * grid_side + static_cast<unsigned>(x) % grid_side;
-}
-
 }  // namespace
 
-SpotWatch::SpotWatch(float memory_frames, float share)
-    : growth_(1 + 1 / memory_frames), share_(share), counts_(std::size_t{grid_side} * grid_side) {}
+BeadWatch::BeadWatch() : counts_(std::size_t{grid_side} * grid_side) {}
 
-void SpotWatch::restart(double precision) {
+void BeadWatch::restart(double precision) {
   std::ranges::fill(counts_, 0.0F);
   frames_ = 0;
   per_cell_ = static_cast<float>(1 / (cell_side * precision));
 }
 
-void SpotWatch::next_frame() {
-  weight_ *= growth_;
+void BeadWatch::next_frame() {
+  weight_ *= 1 + 1 / remembered_frames;
   frames_ += weight_;
   constexpr float too_heavy = 1e12F;
   if (weight_ > too_heavy) {
@@ -41,23 +39,24 @@ void SpotWatch::next_frame() {
   }
 }
 
-float SpotWatch::sum(int x, int y, int side) const {
+float BeadWatch::sum(int x, int y, int side) const {
   float total = 0;
   for (int row = y; row < y + side; ++row) {
-    for (int column = x; column < x + side; ++column) total += counts_[slot(column, row)];
+    for (int column = x; column < x + side; ++column)
+      total += counts_[wrapped_cell(column, row, grid_side)];
   }
   return total;
 }
 
-bool SpotWatch::sees_spot(const Point& point) {
+bool BeadWatch::sees_bead(const Point& point) {
   const float x = point.position[0] * per_cell_;
   const float y = point.position[1] * per_cell_;
-  counts_[slot(cell_of(x), cell_of(y))] += weight_;
+  counts_[wrapped_cell(cell_of(x), cell_of(y), grid_side)] += weight_;
   const int left = cell_of(x - 0.5F);
   const int top = cell_of(y - 0.5F);
   const float near = sum(left, top, 2);
-  if (near < share_ * frames_ + spot_excess * weight_) return false;
-  // A dense structure goes on beyond the four nearest cells; a spot does not.
+  if (near < lit_share * frames_ + excess_rows * weight_) return false;
+  // A dense structure goes on beyond the four nearest cells; a bead does not.
   return near > 1.5F * (sum(left - 1, top - 1, 4) - near);
 }
 

@@ -1,5 +1,5 @@
-// What stays with the camera, or stays lit, and would hold the tracker back: the edge of the field,
-// hot pixels and beads. Positions are raw.
+// What would hold the tracker back besides noisy pixels: beads, which may be loose, and the edge of
+// the field. Positions are raw.
 #pragma once
 
 #include <array>
@@ -10,22 +10,20 @@
 
 namespace undrift::tracking {
 
-/// Finds the places that are lit in a `share` of about the last `memory_frames` frames.
-class SpotWatch {
+/// Finds the places that are lit in most of the recent frames.
+class BeadWatch {
  public:
-  SpotWatch(float memory_frames, float share);
+  BeadWatch();
 
   /// Forgets all that was seen.
   void restart(double precision);
   void next_frame();
-  /// Counts a localization, and returns whether it lies on a spot.
-  bool sees_spot(const Point& point);
+  /// Counts a localization, and returns whether it lies on a bead.
+  bool sees_bead(const Point& point);
 
  private:
   [[nodiscard]] float sum(int x, int y, int side) const;
 
-  float growth_;
-  float share_;
   /// A grid that wraps around. Newer counts weigh more, so that no frame has to fade the whole.
   std::vector<float> counts_;
   float weight_ = 1;

@@ -25,8 +25,9 @@ constexpr float least_probes = 1;
 constexpr float probes_times_age = 6000;
 // The camera is dark after this many times the usual wait for a lit frame.
 constexpr double dark_waits = 12;
-// In standard errors. The first "ok" waits for a map on which the sample could be found again.
+// In standard errors: the first "ok" waits for a map on which the sample could be found again.
 constexpr double mature_significance = 13;
+// A map that nobody relied on is given up after every reach has been searched twice.
 constexpr std::size_t rounds_for_a_young_map = 6;
 
 Measurement join(const Halves& halves) {
@@ -275,7 +276,6 @@ void Follower::search(const Frame& frame, History& history) {
 std::size_t Follower::step(int frame, std::span<const Point> points, const Vector& commanded,
                            History& history) {
   frame_ = frame;
-  predict(frame);
   if (points.empty()) return 0;
   if (is_dark(frame) && lock_.phase() != Phase::learning) {
     if (!lock_.trusted()) filters_ = sure_filters_;

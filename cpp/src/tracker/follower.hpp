@@ -35,11 +35,17 @@ class Follower {
   /// A commanded move is only carried out to within this variance.
   void allow_for(const Vector& variance);
 
+  /// Moves the estimate on to a frame, before its step.
+  void predict(int frame);
   /// `points` are raw, and may be none. Returns the number of them at the edge of the field.
   std::size_t step(int frame, std::span<const Point> points, const Vector& commanded,
                    History& history);
 
   [[nodiscard]] const Estimate& estimate() const { return estimate_; }
+  /// False while the sample may be lost.
+  [[nodiscard]] bool has_sample() const { return lock_.trusted(); }
+  /// Of the field.
+  [[nodiscard]] float area() const { return bounds_.area(); }
   /// Why the estimate cannot be relied on, or null.
   [[nodiscard]] const char* objection(bool was_ever_reliable) const;
 
@@ -57,7 +63,6 @@ class Follower {
     }
   };
 
-  void predict(int frame);
   void score(const Frame& frame, const Vector& drift);
   /// One Newton step from the drift at which the frame was scored, for each half of the field.
   [[nodiscard]] Halves newton_step(const Frame& frame, int axis, double drift) const;

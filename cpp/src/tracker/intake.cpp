@@ -165,6 +165,9 @@ std::optional<Scale> Calibration::measure() {
   if (field.side() < narrowest_field * lateral) return std::nullopt;
   scale.precision = {lateral, movie.precision[2] * lateral / movie.precision[0]};
   for (double& precision : scale.precision) precision = std::max(precision, 1e-6);
+  const double measured = scale.precision[0];
+  const double stated = scale.stated[0] > 0 ? scale.stated[0] : measured;
+  scale.single_fit = std::clamp(stated, movie.has_blinks ? measured : 0, 2 * measured);
   return scale;
 }
 

@@ -34,6 +34,9 @@ struct Scale {
   Vector origin{};
   /// Measured: lateral, axial.
   std::array<double, 2> precision{1, 1};
+  /// The lateral scatter of one emitter's fits. It leans on the stated one, since a sample may have
+  /// measured noisy pixels or, without blinks, the finest structure.
+  double single_fit = 1;
   /// The median of the stated ones, or 0.
   std::array<double, 2> stated{};
   /// The values at which z is pinned where its fit failed.

@@ -6,14 +6,16 @@
 namespace undrift::tracking {
 namespace {
 
-// In standard errors. The kernel is the best of many, and is judged again at every frame.
-constexpr double clear = 9;
-constexpr double clear_in_each_direction = 3;
+// In standard errors. They are high since the kernel is the best of many, and every frame is
+// tested.
+constexpr double significant = 9;
+constexpr double significant_in_each_direction = 3;
 constexpr double sudden_shortfall = 5.5;
-// Log-likelihood ratios.
+// Log-likelihood ratios: to doubt the place that is followed, and to settle a check either way.
 constexpr double alarm = 16;
 constexpr double decisive = 7;
-// A confirmed place gets this many times the localizations that usually make the structure clear.
+// A confirmed place gets this many times the localizations that usually make the structure
+// significant.
 constexpr double patience = 10;
 // Beliefs are skewed, so their scatter is never taken to be less than this.
 constexpr double least_belief_scatter = 0.25;
@@ -37,9 +39,9 @@ Support weigh(const ScoreSums& frame, const ScoreSums& usual, double repeats) {
 }  // namespace
 
 bool shows_structure(const ScoreSums& sums, int dims) {
-  return sums.significance() > clear / 2 &&
-         sums.least_lateral_significance() > clear_in_each_direction &&
-         (dims == 2 || sums.along[2].significance() > clear_in_each_direction);
+  return sums.significance() > significant / 2 &&
+         sums.least_lateral_significance() > significant_in_each_direction &&
+         (dims == 2 || sums.along[2].significance() > significant_in_each_direction);
 }
 
 void Lock::enter(Phase phase) {
@@ -61,7 +63,7 @@ void Lock::raise_alarm(int frame) {
 void Lock::judge(int frame, const ScoreSums& sums, ScoreSums& usual, double repeats) {
   if (phase_ != Phase::following) belief_clean_ = curvature_clean_ = frame;
   if (phase_ == Phase::learning) {
-    if (usual.significance() > clear) enter(Phase::following);
+    if (usual.significance() > significant) enter(Phase::following);
     return;
   }
   const Support now = weigh(sums, usual, repeats);
@@ -82,11 +84,11 @@ void Lock::judge(int frame, const ScoreSums& sums, ScoreSums& usual, double repe
   checked_ += sums;
   if (least > decisive && !sudden) {
     enter(Phase::following);
-  } else if (confirmed_ && checked_.significance() > clear) {
+  } else if (confirmed_ && checked_.significance() > significant) {
     usual = checked_;
     enter(Phase::following);
   } else {
-    const double enough = usual.count * square(clear / std::max(usual.significance(), 1.0));
+    const double enough = usual.count * square(significant / std::max(usual.significance(), 1.0));
     const bool failed = !confirmed_ && least < -decisive;
     if (failed || checked_.count > patience * enough) enter(Phase::searching);
   }

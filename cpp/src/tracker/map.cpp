@@ -42,8 +42,8 @@ void Map::write(std::size_t index, const Point& point, float time) {
 }
 
 void Map::add(const Point& blink, float time) {
-  const std::size_t cell =
-      cell_at(cell_of(blink.position[0] * per_cell_), cell_of(blink.position[1] * per_cell_));
+  const std::size_t cell = wrapped_cell(cell_of(blink.position[0] * per_cell_),
+                                        cell_of(blink.position[1] * per_cell_), side);
   std::uint32_t& seen = seen_[cell];
   if (seen == std::numeric_limits<std::uint32_t>::max()) return;
   for (int lane = 0; seen == 0 && lane < lanes; ++lane) {

@@ -58,10 +58,6 @@ class Map {
   static constexpr std::size_t z_column = time_column + lanes;
   static constexpr std::size_t axial_column = z_column + lanes;
 
-  static std::size_t cell_at(int x, int y) {
-    return static_cast<unsigned>(y) % side * side + static_cast<unsigned>(x) % side;
-  }
-
   template <class Visit>
   void for_each_cell(const Point& point, float radius, const Visit& visit) const {
     const auto cell = [&](int axis, float offset) {
@@ -71,7 +67,7 @@ class Map {
     const int right = cell(0, radius);
     const int bottom = cell(1, radius);
     for (int y = cell(1, -radius); y <= bottom; ++y) {
-      for (int x = left; x <= right; ++x) visit(cell_at(x, y));
+      for (int x = left; x <= right; ++x) visit(wrapped_cell(x, y, side));
     }
   }
 

@@ -11,7 +11,8 @@ namespace {
 
 constexpr double remembered_localizations = 20'000;
 constexpr double remembered_frames = 1'000;
-constexpr double break_evidence = 12;  // log-likelihood ratio
+// The log-likelihood ratio at which so few continued blinks mean a jump.
+constexpr double break_evidence = 12;
 
 }  // namespace
 

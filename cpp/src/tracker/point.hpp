@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 
 namespace undrift::tracking {
 
@@ -26,5 +27,10 @@ struct Estimate {
   Vector value{};
   Vector variance{};
 };
+
+/// The index of a cell in a square grid that wraps around.
+constexpr std::size_t wrapped_cell(int x, int y, unsigned side) {
+  return static_cast<unsigned>(y) % side * side + static_cast<unsigned>(x) % side;
+}
 
 }  // namespace undrift::tracking

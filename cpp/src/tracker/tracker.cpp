@@ -14,6 +14,7 @@
 #include "tracker/follower.hpp"
 #include "tracker/history.hpp"
 #include "tracker/intake.hpp"
+#include "tracker/noisy_pixels.hpp"
 
 namespace undrift {
 
@@ -35,9 +36,8 @@ struct Tracker::State {
   mutable std::mutex work;
   Calibration calibration;
   std::optional<Scale> scale;
-  /// A hot pixel flickers but stays in place; a loose bead wanders but is nearly always lit.
-  SpotWatch flickering{1024, 0.15F};
-  SpotWatch steady{160, 0.6F};
+  NoisyPixels pixels;
+  BeadWatch beads;
   Follower follower;
   History history;
   Vector commanded{};
@@ -65,20 +65,22 @@ void Tracker::State::require_next(std::int64_t frame) const {
   }
 }
 
-// Fills `points` from `rows`, and takes from both those that are far out or on a spot.
+// Fills `points` from `rows`, and takes from both those that are far out, the camera's or a bead's.
 void Tracker::State::keep_molecules() {
   points.clear();
   if (!scale || rows.empty()) return;
-  flickering.next_frame();
-  steady.next_frame();
+  Estimate drift = follower.estimate();
+  for (int axis = 0; axis < 3; ++axis) drift.value[axis] += commanded[axis];
+  pixels.next_frame(follower.has_sample() ? std::optional(drift) : std::nullopt, follower.area());
+  beads.next_frame();
   for (const RawPoint& row : rows) {
     const std::optional<Point> point = scale->convert(row);
     if (!point) {
       ++history.left_out.bad_position;
       continue;
     }
-    const bool flickers = flickering.sees_spot(*point);
-    if (steady.sees_spot(*point) || flickers) {
+    const bool noisy = pixels.claims(*point);
+    if (beads.sees_bead(*point) || noisy) {
       ++history.left_out.spots;
     } else {
       rows[points.size()] = row;
@@ -97,10 +99,10 @@ void Tracker::State::rescale(Scale measured) {
   }
   if (!map_fits) {
     follower.restart(measured.precision[0]);
-    flickering.restart(measured.precision[0]);
-    steady.restart(measured.precision[0]);
+    beads.restart(measured.precision[0]);
   }
   follower.set_precision(measured.precision);
+  pixels.set_precision(measured.single_fit);
   if (scale) measured.origin = scale->origin;
   scale = measured;
 }
@@ -117,6 +119,7 @@ Reading Tracker::State::push(std::int64_t frame, const Localizations& locs) {
   }
 
   read_frame(locs, dims, rows, history.left_out);
+  follower.predict(index);
   keep_molecules();
   history.localizations += rows.size();
   const std::size_t followed = history.followed;
@@ -194,8 +197,17 @@ Drift Tracker::trace() const {
   std::unique_lock working(state_->work);
   if (state_->history.frames == 0) throw Error("no frame has been pushed, so there is no trace");
   const History history = state_->history;
+  const std::optional<CameraMark> mark =
+      state_->scale ? state_->pixels.found(state_->scale->origin) : std::nullopt;
   working.unlock();
-  return smooth_history(history, dims());
+  Drift drift = smooth_history(history, dims());
+  if (mark) {
+    drift.camera_marks.push_back(*mark);
+    drift.reasons.push_back("Noisy pixels or dust, which stay with the camera, made " +
+                            to_text(100 * mark->share) +
+                            "% of the localizations; the tracker leaves them out.");
+  }
+  return drift;
 }
 
 }  // namespace undrift
