@@ -7,7 +7,9 @@ Only their drift tells them apart.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -15,37 +17,50 @@ from .errors import InputError
 from .localizations import Localizations
 from .trace import Trace, length_text
 
-_STANDARD_ERRORS = 4
-_PRECISIONS = 0.5  # A smaller difference widens the channel's image by a tenth at most.
+_STANDARD_ERRORS = 3
+_PRECISIONS = 0.7  # Shared by two channels, a smaller difference widens each image by 6%.
 _SHARED_TIME = 0.5
 
 
 def judged_by_channel(
     trace: Trace, locs: Localizations, estimate: Callable[[Localizations], Trace]
 ) -> Trace:
-    """The trace, made "unreliable" if a channel alone gives clearly another one."""
-    if trace.verdict == "unreliable" or not trace.precision:
+    """The trace, made "unreliable" if two channels, each alone, give clearly different ones."""
+    if trace.verdict == "unreliable":
         return trace
+    alone = {}
     for label, rows in _simultaneous_channels(locs):
-        try:
-            own = estimate(rows)
-        except InputError:  # too few usable rows to object
-            continue
-        if own.verdict == "unreliable":
-            continue
-        apart = np.std((own.at(rows.frame) - trace.at(rows.frame))[:, :2], axis=0)
-        error = np.hypot(own.rms_stderr[:2], trace.rms_stderr[:2])
-        tolerated = np.maximum(
-            _STANDARD_ERRORS * error, _PRECISIONS * np.array(trace.precision[:2])
-        )
-        if (apart > tolerated).any():
+        with suppress(InputError):  # too few usable rows to object
+            if (own := estimate(rows)).verdict != "unreliable":
+                alone[label] = own
+    for one, other in combinations(alone, 2):
+        if apart := _disagreement(alone[one], alone[other]):
             reason = (
-                f"The channels do not share a trace: channel {label} alone gives one that differs "
-                f"by {length_text(apart.max())} nm. If they were recorded in turn, each counting "
-                "its frames anew, give --join-runs (join_runs=True); otherwise correct each alone."
+                f"The channels do not share a trace: alone, {one} and {other} give traces that "
+                f"differ by {length_text(apart)} nm. If they were recorded in turn, each counting "
+                "its frames anew, keep the rows in that order and give --join-runs "
+                "(join_runs=True); otherwise correct each alone."
             )
             return replace(trace, verdict="unreliable", reasons=(reason,))
     return trace
+
+
+def _disagreement(one: Trace, other: Trace) -> float | None:
+    """The RMS difference in x or y, if neither chance explains it nor the precision hides it."""
+    _, a, b = np.intersect1d(one.frames, other.frames, assume_unique=True, return_indices=True)
+    if not (len(a) and one.precision and other.precision):
+        return None
+    difference = one.values[a, :2] - other.values[b, :2]
+    # Frames that either trace only bridges count for little.
+    variance = one.stderr[a, :2] ** 2 + other.stderr[b, :2] ** 2
+    weight = 1 / np.maximum(variance, np.median(variance, axis=0) + np.finfo(float).eps)
+    difference -= np.average(difference, axis=0, weights=weight)
+    apart, error = (
+        np.sqrt(np.average(x, axis=0, weights=weight)) for x in (difference**2, variance)
+    )
+    precision = np.minimum(one.precision[:2], other.precision[:2])
+    clear = apart > np.maximum(_STANDARD_ERRORS * error, _PRECISIONS * precision)
+    return float(apart[clear].max()) if clear.any() else None
 
 
 def _simultaneous_channels(locs: Localizations) -> Iterator[tuple[str, Localizations]]:

@@ -16,7 +16,7 @@ from .formats.selection import Where, describe
 from .formats.table import Mask
 from .landmarks import with_landmarks
 from .localizations import Localizations
-from .methods import find_trace
+from .methods import as_method, find_trace
 from .methods.base import Method, Progress
 from .reading import choose_acquisition, open_file
 from .tables import as_read_options, open_table
@@ -52,6 +52,7 @@ def estimate(
         progress: called with the current stage and the share of it that is done.
         read_options: pixel_size, columns, unit and the others of `undrift.read`.
     """
+    method = as_method(method)
     table, selected = _open(locs, where, read_options)
     if selected is not None:
         table = restricted(table, selected)

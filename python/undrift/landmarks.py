@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,9 @@ _USUAL_COUNT = 32
 _PER_RUN = 8
 _MOST = 800  # They share one cell of the drift file, and Excel cuts one at 32,767 characters.
 _TOLERANCE_NM = 0.1  # Covers single precision, and text with one decimal.
-_FEWEST_FOUND = 3  # Fewer may be chance, on a bead.
+# Another channel's rows of a bead hit a landmark now and then, but miss it narrowly more often.
+_NEAR_MISS_NM = 10
+_FEWEST_FOUND = 3
 
 
 class Sighting(NamedTuple):
@@ -69,12 +72,17 @@ def find_landmarks(trace: Trace, locs: Localizations, base_shift: int) -> Counte
     near = locs._take(np.isin(locs.frame, wanted))
 
     found: Counter[Sighting] = Counter()
+    missed: Counter[Sighting] = Counter()
     for landmark, own, drift in zip(origin.landmarks, shifts, trace.at(frames), strict=True):
         raw = np.array([landmark.x, landmark.y])
         for shift in sorted(own, key=lambda shift: shift != base_shift):
-            rows = near.position[near.frame.astype(np.int64) == landmark.frame + shift, :2]
-            for swapped, seen in ((False, rows), (True, rows[:, ::-1])):
-                for corrected, place in ((False, raw), (True, raw - drift[:2])):
-                    if (np.abs(seen - place).max(axis=1) < _TOLERANCE_NM).any():
-                        found[Sighting(shift, swapped, corrected)] += 1
-    return Counter({way: count for way, count in found.items() if count >= _FEWEST_FOUND})
+            rows = near.position[near.frame == landmark.frame + shift, :2]
+            for swapped, corrected in product((False, True), repeat=2):
+                place = raw - drift[:2] if corrected else raw
+                gaps = np.abs(rows - (place[::-1] if swapped else place)).max(axis=1)
+                way = Sighting(shift, swapped, corrected)
+                if (gaps < _TOLERANCE_NM).any():
+                    found[way] += 1
+                elif (gaps < _NEAR_MISS_NM).any():
+                    missed[way] += 1
+    return Counter({way: n for way, n in found.items() if n >= max(_FEWEST_FOUND, missed[way])})

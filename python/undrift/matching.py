@@ -57,11 +57,11 @@ def match_table(trace: Trace, locs: Localizations, axes: str | None = None) -> M
         return Match(_run_by_run(trace, locs, shift), 0, swapped, tuple(notes))
     if runs:
         _check_part(trace, locs, raw)
-    if seen and seen.shift != shift:
-        shift = seen.shift
+    known = seen.shift if seen else _shift_of_import(trace, locs)
+    if known is not None and known != shift:
+        shift, first = known, int(locs.frame.min())
         notes.append(
-            "The trace was measured on these rows under other frame numbers: the file's frame "
-            f"{locs.frame.min()} is its frame {int(locs.frame.min()) - shift}."
+            f"The trace numbers the frames otherwise: the file's {first} is its {first - shift}."
         )
     elif not seen and (trace.frame_base is None) != (locs.frame_base is None):
         side = "trace" if trace.frame_base is None else "file"
@@ -137,6 +137,14 @@ def _swaps(trace: Trace, transposed: bool | None, axes: str | None) -> bool:
             "or SMAP imported the table, or --axes same if it was converted column by column"
         )
     return axes == "swapped"
+
+
+def _shift_of_import(trace: Trace, locs: Localizations) -> int | None:
+    """Picasso's trace of a table that it imported runs from its first frame to its last."""
+    if trace.origin.format != "Picasso" or locs.origin.format in (None, "Picasso") or not len(locs):
+        return None
+    first, last = int(locs.frame.min()), int(locs.frame.max())
+    return first if (trace.frames[0], trace.frames[-1]) == (0, last - first) else None
 
 
 def _run_by_run(trace: Trace, locs: Localizations, shift: int) -> NDArray[np.int64]:

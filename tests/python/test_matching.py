@@ -264,3 +264,19 @@ def test_the_origin_survives_the_drift_file_and_a_copy():
     assert Drift.load(shutil.copy("t.csv", "u.csv")).origin == replace(drift).origin
     assert drift.origin.format == "ThunderSTORM"
     assert Path("t.csv").read_text().startswith("# undrift_drift_file,1\n")
+
+
+def test_picassos_trace_of_an_imported_table_goes_back_on_that_table():
+    true_drift(0).save("t.txt", "picasso", pixel_size=PIXEL)
+    result = correct(write("a.csv", FRAME + 31, SEEN), drift="t.txt", pixel_size=PIXEL)
+    assert_allclose(undrift.read(result.corrected).position, TRUE, atol=0.01)
+
+
+def test_another_channel_of_the_same_beads_is_not_taken_for_the_same_rows():
+    frame, beads = np.arange(FRAMES).repeat(2), np.tile([[500, 900], [3000, 100]], (FRAMES, 1))
+    noise = np.random.default_rng(0).normal(0, 1, (50, *beads.shape))
+    red, *others = np.rint(beads + noise)  # Leica's files are rounded to about 1 nm.
+    drift = undrift.estimate(undrift.Localizations(frame, red), Known(0))
+    for green in others:
+        late = undrift.Localizations(frame[4:], green[4:])
+        assert_allclose(drift.apply(late).position, late.position - drift.at(late.frame))

@@ -130,3 +130,13 @@ def test_a_run_of_the_first_release_is_resumed(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="another input"):
         correct("a.txt", overwrite=True)
     assert not correct("a.csv", zero="last", overwrite=True).skipped
+
+
+def test_the_traces_of_a_stale_run_go_only_with_overwrite(tmp_path):
+    Path("a.csv").write_text("frame,x [nm],y [nm],movie\n1,5,5,1\n2,5,5,2\n")
+    doubtful = Known(verdict="unreliable")
+    correct("a.csv", method=doubtful, columns={"acquisition": "movie"})
+    with pytest.raises(InputError, match="give --overwrite"):
+        correct("a.csv", method=doubtful)
+    correct("a.csv", method=doubtful, overwrite=True)
+    assert set(contents(tmp_path)) == {"a.csv", "a_drift.csv"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
@@ -15,6 +16,7 @@ from .display import complain
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_CANNOT_PRINT = (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -35,9 +37,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         complain("interrupted; the same command will finish the job")
         return _INTERRUPTED
     except OSError as error:  # Those on files have become InputErrors by now.
+        if error.errno not in _CANNOT_PRINT:
+            raise
         # Python would try again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):  # as under `| head`
             return _PIPE_CLOSED
-        complain(f"cannot write to {error.filename or 'standard output'}: {error.strerror}")
+        complain(f"cannot write to standard output: {error.strerror}")
         return BAD_INPUT

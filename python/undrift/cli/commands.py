@@ -173,11 +173,11 @@ def _run(
     from ..batch.workers import dask_executor
     from ..correction.recipe import Recipe
 
+    if workers.threads and workers.threads > 0:  # before a filter is parsed, which starts polars
+        os.environ["POLARS_MAX_THREADS"] = str(workers.threads)
     recipe = Recipe.of(
         keywords | output.keywords() | reading.keywords() | {"threads": workers.threads}
     )
-    if workers.threads:
-        os.environ["POLARS_MAX_THREADS"] = str(workers.threads)
     batch = Batch(files, output.output_dir, recipe, output.summary)
     cluster = nullcontext() if workers.scheduler is None else dask_executor(workers.scheduler)
     with cluster as executor, display.Watcher(batch) as watcher:

@@ -100,15 +100,7 @@ class _Run:
         else:
             kept = []
 
-        # A stale run's other outputs go too, since they would belie the new trace.
-        stale = [path for paths in self.earlier.intact.values() for path in paths]
-        stale = [path for path in stale if path not in self.earlier.records]
-        paths = [*self.tables, *self.reports, *stale, *self.traces[:0:-1], self.traces[0]]
-        in_the_way = [path for path in paths if path not in (*kept, *redrawn)]
-        old = self.earlier.replaceable(
-            in_the_way, self.recipe.overwrite, fault or "is not from the last run"
-        )
-        old = [*redrawn, *old, *(at for at in self.earlier.records if at not in (*kept, *old))]
+        old = [*redrawn, *self._make_room([*kept, *redrawn], fault or "is out of date")]
         with staging(self.task) as stage:
             tables = self._informing_rows()
             drifts = self._drifts(tables, saved, kept)
@@ -127,6 +119,19 @@ class _Run:
             files |= self._write_traces(stage, drifts, self._record(outputs, notes, drifts))
             publish(stage, files, old, updated=kept)
         return self._result(drifts, [self.task.directory / name for name in outputs | files], notes)
+
+    def _make_room(self, kept: Sequence[Path], fault: str) -> list[Path]:
+        """The earlier outputs that must go, with those last that hold the record of the others.
+
+        That is all but `kept`, also where this run writes none: they would belie the new trace.
+        """
+        earlier, hidden = self.earlier, hidden_holder(self.task.corrected)
+        intact = [path for paths in earlier.intact.values() for path in paths]
+        paths = [*self.tables, *self.reports, *intact, *self.traces, *earlier.records]
+        paths = [path for path in paths if path not in (*kept, hidden)]
+        paths.sort(key=lambda path: (path in earlier.records, path == self.traces[0]))
+        old = earlier.replaceable(paths, self.recipe.overwrite, fault)
+        return [*old, hidden] if hidden in earlier.records else old
 
     def _why_stale(self, record: Record | None) -> str | None:
         if record is None:

@@ -81,9 +81,8 @@ def _find_in_hdf5(path: Path, options: ReadOptions) -> tuple[Table, Layout]:
 
 def _find_in_text(path: Path, head: bytes, options: ReadOptions) -> tuple[Table, Layout]:
     if head.startswith(_ARCHIVES):
-        raise NotLocalizations(
-            "the file is an archive or a workbook; unpack it, or save the table as CSV"
-        )
+        faulty = InputError if ".csv" in path.suffixes else NotLocalizations
+        raise faulty("the file is an archive or a workbook; unpack it, or save the table as CSV")
     if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         raise _utf16_error(path, head.decode("utf-16", "replace").encode(), options)
     heading, dialect, numeric = _find_heading(head, options)

@@ -58,9 +58,9 @@ def find_runs(
 
 def channels_restart(locs: Localizations) -> bool:
     """Whether the channels stand one after another, with frames that overlap."""
-    if locs.channel is None or not _in_blocks(locs.channel):
+    if locs.channel is None or not len(_restarts(locs.frame, locs.position)):
         return False
-    return bool(len(_restarts(locs.frame, None)))
+    return _in_blocks(locs.channel)
 
 
 def join(locs: Localizations, run: NDArray[np.intp]) -> Localizations:

@@ -16,6 +16,7 @@ from ..applying import check_trusted, with_xy_swapped
 from ..errors import InputError
 from ..formats.units import check_pixel_size
 from ..matching import FIRST_FRAMES, match_program
+from ..origin import Origin
 from ..trace import Trace
 
 _FIRST_ROW = re.compile(r"^[ \t]*([^#\s].*)$", re.MULTILINE)
@@ -53,7 +54,7 @@ def from_picasso(text: str, pixel_size: float | None) -> Trace:
             "this is not a Picasso drift file, which has x, y and perhaps z but no frame column"
         )
     values[:, :2] *= _checked(pixel_size)
-    return Trace(np.arange(len(values)), values, frame_base=0)
+    return Trace(np.arange(len(values)), values, frame_base=0, origin=Origin("Picasso", False))
 
 
 def to_picasso(drift: Trace, export: Export) -> str:
