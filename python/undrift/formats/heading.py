@@ -14,7 +14,7 @@ _SEPARATORS = "\t;,| "
 _MOST_TITLE_LINES = 100
 _LINE = re.compile(rb"([^\r\n]*+)(\r*+\n|\r|\Z)")
 
-_NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
 FEWEST_NUMBERS = 3  # frame, x and y
 
 
