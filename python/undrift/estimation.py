@@ -53,9 +53,7 @@ def estimate(
         read_options: pixel_size, columns, unit and the others of `undrift.read`.
     """
     method = as_method(method)
-    table, selected = _open(locs, where, read_options)
-    if selected is not None:
-        table = restricted(table, selected)
+    table = open_rows(locs, where, read_options)
     run = partial(
         find_trace, threads=threads, exclude=exclude, exclude_beads=exclude_beads, progress=progress
     )
@@ -71,18 +69,18 @@ def restricted(locs: Localizations, selected: Mask) -> Localizations:
 
 
 def with_filter(trace: AnyTrace, where: Where) -> AnyTrace:
-    return replace(trace, settings={**trace.settings, "where": describe(where)})
+    """SQL is recorded as "where", from which it can be run again, and any other as "filter"."""
+    name = "where" if isinstance(where, str) else "filter"
+    return replace(trace, settings={**trace.settings, name: describe(where)})
 
 
-def _open(
-    data: Any, where: Where | None, read_options: Mapping[str, Any]
-) -> tuple[Localizations, Mask | None]:
-    """The rows, and those that pass. Of a file, the raw ones, to which `correct` would apply."""
+def open_rows(data: Any, where: Where | None, read_options: Mapping[str, Any]) -> Localizations:
+    """The rows, flagged by the filter. Of a file, the raw ones, to which `correct` would apply."""
     if not isinstance(data, str | os.PathLike):
         table = open_table(data, read_options)
-        return table.locs, None if where is None else table.select(where)
+        return table.locs if where is None else restricted(table.locs, table.select(where))
     options = dict(read_options)
     label = options.pop("acquisition", None)
     source = open_file(Path(data), as_read_options(options))
     one = choose_acquisition(source, label)
-    return one.locs, None if where is None else source.select(where)[one.rows]
+    return one.locs if where is None else restricted(one.locs, source.select(where)[one.rows])

@@ -246,3 +246,5 @@ def test_describe_prints_the_paragraph_for_a_methods_section(tmp_path, capsys):
     assert capsys.readouterr().out == undrift.methods_paragraph(drift) + "\n"
     assert command("describe t.csv a.csv") == 0
     assert "Fourier ring correlation" in capsys.readouterr().out
+    undrift.estimate("a.csv", where=locs.frame > 9).save("t.csv")
+    assert command("describe t.csv a.csv") == 2

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
+from ..errors import InputError
 from ..version import __version__
 from . import display
 from .options import OUTPUT, Estimate, Output, Reading, Workers, lengths
@@ -136,13 +137,18 @@ def describe(drift: Path, file: Path | None = None, /, *, reading: Reading | Non
         file: The raw file that it was made from, to measure the resolution too.
     """
     from ..drift import Drift
-    from ..reading import read
+    from ..estimation import open_rows
     from ..report import held_out_resolution, methods_paragraph
 
     options = (reading or Reading()).keywords()
     trace, resolution = Drift.load(drift, pixel_size=options["pixel_size"]), None
     if file is not None:
-        resolution = held_out_resolution(read(file, raw=True, **options), trace)
+        if "filter" in trace.settings:
+            raise InputError(
+                f"{drift} had a filter that only Python can repeat; leave out the file"
+            )
+        locs = open_rows(file, trace.settings.get("where"), options)
+        resolution = held_out_resolution(locs, trace)
     display.say(methods_paragraph(trace, resolution))
 
 
