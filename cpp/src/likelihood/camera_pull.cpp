@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "data/compare.hpp"
+#include "likelihood/edges.hpp"
 #include "likelihood/information.hpp"
 #include "likelihood/neighbourhood.hpp"
 #include "runtime/scramble.hpp"
@@ -112,8 +113,9 @@ CameraPull measure_camera_pull(const LinkedMovie& linked, const Trace& trace, co
   pull.has_still_places =
       has_sharper_raw_image(sample, look_both_ways(sample, trace, narrow, job), narrow);
 
-  const Cloud sparse = background_of(sample, at_step(kernel.step, sample));
+  Cloud sparse = background_of(sample, at_step(kernel.step, sample));
   Kernel wide = at_step(kernel.step + wider, sparse);
+  mark_edges(sparse, linked.field, trace, wide.radius(), job);
   const auto [raw, mirrored] = look_both_ways(sparse, trace, wide, job);
   // Neighbours share their luck, so the standard error comes from parts of the field.
   const float per_side = 1 / std::max(linked.field.side() / 32, 2 * wide.radius());

@@ -156,8 +156,10 @@ Kernel narrowest_kernel(const Movie& movie, const Cloud& cloud, Lags lags) {
   kernel.poor_variance = std::min(2 * quantile(variances, 0.8), 4 * kernel.typical_variance);
   const auto frames = static_cast<float>(movie.frames());
   const float short_lag = frames / 8;
-  kernel.blind_frames =
-      std::max(lags == Lags::long_only ? short_lag : std::min(frames / 25, 100.0F), 0.5F);
+  kernel.blind_frames = std::max(
+      lags == Lags::long_only ? short_lag
+                              : std::min(frames / (movie.has_blinks ? 25.0F : 100.0F), 100.0F),
+      0.5F);
   kernel.near_frames = lags == Lags::short_first ? short_lag : 0;
   return kernel;
 }

@@ -11,8 +11,10 @@
 namespace undrift {
 namespace {
 
-// More candidates than this are thinned, which keeps the time linear in the density.
+// A blink's candidates are thinned to this many, which keeps the time linear in the density. A
+// small cloud can afford more, up to this many in all.
 constexpr std::size_t most_candidates = 256;
+constexpr std::size_t affordable_pairs = 40'000'000;
 // A task gathers two strips more than it works on, so in a large cloud it takes more of them.
 constexpr std::size_t least_task_blinks = 4096;
 constexpr std::size_t most_tasks = 512;
@@ -101,6 +103,8 @@ Neighbourhood::Neighbourhood(std::span<const Blink> cloud, int dims, const Kerne
     : cloud_(cloud),
       kernel_(kernel),
       dims_(dims),
+      most_candidates_(
+          std::clamp(affordable_pairs / (cloud.size() + 1), most_candidates, 4 * most_candidates)),
       least_density_(1e-12F / square(kernel.radius())) {
   const Strips strips(cloud, kernel_.radius(), job);
   const std::size_t piece = std::max<std::size_t>({1 << 15, cloud.size() / 32, 4 * strips.count});
@@ -199,7 +203,7 @@ void Neighbourhood::sum_block(const Band& band, std::size_t strip, std::size_t f
   }
   Cursors runs = cursors;
   for (PointRun& run : runs) {
-    run.step = candidates / most_candidates + 1;
+    run.step = candidates / most_candidates_ + 1;
     if (run.step > 1) run.begin += first / lanes % run.step;
   }
   const bool has_z = dims_ == 3;

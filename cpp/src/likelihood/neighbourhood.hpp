@@ -93,6 +93,7 @@ class Neighbourhood {
   std::span<const Blink> cloud_;
   Kernel kernel_;
   int dims_;
+  std::size_t most_candidates_;
   float least_density_;
   Buffer<Row> order_;
   /// The first and last strip of each layer are empty.

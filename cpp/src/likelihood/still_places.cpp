@@ -15,6 +15,8 @@ namespace {
 // shows.
 constexpr double least_gain = 2.5;
 constexpr double decisive_gain = 40;
+// What each blink must gain first. A rim, the field's too, gives a little to very many.
+constexpr float gain_of_rim = 0.25F;
 // Of the places that are kept: how many may be false.
 constexpr double false_share = 0.15;
 // Two molecules that pass one place at different times also gain, but only at those times. So of
@@ -92,7 +94,7 @@ std::vector<Place> find_places(const Cloud& cloud, const std::vector<float>& sam
     cells.for_each_near({cloud[seed].position[0], cloud[seed].position[1]}, [&](Row i) {
       tried[i] = true;
       if (taken[i]) return;
-      gains[cloud[i].frame() * std::int64_t{periods} / frames] += gain[i];
+      gains[cloud[i].frame() * std::int64_t{periods} / frames] += gain[i] - gain_of_rim;
       const double weight = std::max(gain[i], 0.0F);
       sums = {sums[0] + weight * cloud[i].position[0], sums[1] + weight * cloud[i].position[1],
               sums[2] + weight};

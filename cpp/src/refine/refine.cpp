@@ -18,8 +18,10 @@ constexpr int most_passes = 16;
 constexpr int hopeful_passes = 2;
 // After these, the smoother alone decides on the jumps, so that the two cannot go in circles.
 constexpr int placing_passes = 4;
-// In standard errors: a move after which the next would change nothing that matters.
+// In standard errors: a move after which the next would change nothing that matters. An error of
+// over a precision shows in the image, and is worth more passes.
 constexpr double settled_move = 0.4;
+constexpr double finely_settled_move = 0.1;
 // In kernel widths: the move after which the kernel is chosen, and the blinks are sorted, again.
 constexpr double stale_move = 0.3;
 // The halves' measure of the jitter is rough, so the smoother may find this many times as much.
@@ -134,7 +136,7 @@ class Refinement {
       if (!step(pass) || (pass >= hopeful_passes && sees_nothing())) break;
       const bool unplaced =
           pass + 1 < placing_passes && !std::ranges::includes(placed_, out_.trace.jumps);
-      if (pass > 0 && out_.last_move < settled_move && !unplaced && jumps_stand()) break;
+      if (pass > 0 && has_settled() && !unplaced && jumps_stand()) break;
       cut_links_at_jumps();
     }
     if (turn_ && !measured_.empty()) {
@@ -146,6 +148,12 @@ class Refinement {
   }
 
  private:
+  [[nodiscard]] bool has_settled() const {
+    const bool shows = last_lateral_move_ > out_.last_move * movie_.precision[0];
+    return out_.last_move <
+           (shows && out_.passes < most_passes / 2 ? finely_settled_move : settled_move);
+  }
+
   [[nodiscard]] bool sees_nothing() const {
     return std::max(out_.information[0].significance(), out_.information[1].significance()) <
            least_significance / 2;
