@@ -8,39 +8,33 @@
 
 #include "runtime/numbers.hpp"
 #include "runtime/scramble.hpp"
+#include "series/sudden_moves.hpp"
 
 namespace undrift {
 namespace {
 
-// A jump is this many times the steps two bins away. A bin that straddles it may lie in between.
-constexpr double suddenness = 4;
-
 // Whether a jump lies before each bin. Knots that straddle one are moved to its near side.
-std::vector<bool> find_jumps(Knots& knots, const std::array<double, 3>& least_jump) {
-  const auto bins = static_cast<int>(knots[0].size());
-  const auto step = [&](int k) {
-    double squares = 0;
-    for (int axis = 0; axis < 3 && k > 0 && k < bins && !knots[axis].empty(); ++axis) {
-      squares += square((knots[axis][k] - knots[axis][k - 1]) / least_jump[axis]);
-    }
-    return std::sqrt(squares);
-  };
-  std::vector<bool> jumps(bins + 1);
-  for (int k = 1; k < bins; ++k) {
-    const double size = step(k);
-    const double before = step(k - 1);
-    const double after = step(k + 1);
-    const double whole = size + std::max(before, after);
-    if (size < std::max(before, after) || whole < 1) continue;
-    const double earlier = step(k > 2 ? k - 2 : k + 2);
-    const double later = step(k + 2 < bins ? k + 2 : k - 2);
-    if (whole < suddenness * (earlier + later) / 2) continue;
-    for (std::vector<double>& axis : knots) {
-      if (axis.empty()) continue;
-      if (before > after) axis[k - 1] = axis[k - 2];
-      if (after > before) axis[k] = axis[k + 1];
-    }
-    jumps[k] = true;
+std::vector<bool> mark_jumps(const Bins& bins, Knots& knots,
+                             const std::array<double, 3>& least_jump) {
+  const int dims = knots[2].empty() ? 2 : 3;
+  CoarseSeries series{bins.times, {knots.begin(), knots.begin() + dims}, {}, {}};
+  for (int axis = 0; axis < dims; ++axis) {
+    series.variance.emplace_back(bins.size(),
+                                 square(least_jump[axis] / sudden_standard_errors) / 2);
+  }
+  std::vector<bool> jumps(bins.size() + 1);
+  for (const SuddenMove& move : find_sudden_moves(series, 1, bins.size())) {
+    const int middle = move.before + 1;
+    const auto apart = [&](int other) {
+      double squares = 0;
+      for (int axis = 0; axis < dims; ++axis) {
+        squares += square((knots[axis][other] - knots[axis][middle]) / least_jump[axis]);
+      }
+      return squares;
+    };
+    const int side = apart(move.before) < apart(move.after) ? move.before : move.after;
+    for (int axis = 0; axis < dims; ++axis) knots[axis][middle] = knots[axis][side];
+    jumps[side == move.before ? move.after : middle] = true;
   }
   return jumps;
 }
@@ -64,7 +58,7 @@ Bins::Bins(const Movie& movie, std::vector<int> frames)
 
 Trace join_knots(const Bins& bins, const Knots& knots, const std::array<double, 3>& least_jump) {
   Knots joined = knots;
-  const std::vector<bool> jumps = find_jumps(joined, least_jump);
+  const std::vector<bool> jumps = mark_jumps(bins, joined, least_jump);
   const auto count = static_cast<int>(bins.size());
   Trace trace(knots[2].empty() ? 2 : 3, bins.cuts.back());
   for (int k = 0; k < count; ++k) {

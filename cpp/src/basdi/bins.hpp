@@ -1,4 +1,4 @@
-// Runs of frames that share one shift, and the way back from them to every frame.
+// Runs of frames that share one shift, and the trace that joins them.
 #pragma once
 
 #include <array>
@@ -31,8 +31,8 @@ struct Bins {
 /// One value for each bin and axis, in nm; empty for z in 2D.
 using Knots = std::array<std::vector<double>, 3>;
 
-/// Joins the knots by straight lines. A step of more than `least_jump` nm that dwarfs the steps
-/// around it is kept as a jump, at the cut between its bins.
+/// Joins the knots by straight lines. A step of more than `least_jump` nm beyond what the steps
+/// around it account for is kept as a jump, at the cut between its bins.
 Trace join_knots(const Bins& bins, const Knots& knots, const std::array<double, 3>& least_jump);
 
 /// The blinks by bin. `place` gives each one's pixel, and whether it is scored.

@@ -63,7 +63,7 @@ std::vector<Series> without(const std::vector<Series>& axes, const std::vector<b
 Round Alignment::measure(const Segments& segments, const Pass& pass) const {
   Round round;
   round.pass = pass;
-  round.measured = measure_pairs(movie_, guide_, segments, pass, job_);
+  round.measured = measure_pairs(movie_, field_, guide_, segments, pass, job_);
   std::vector<PairShifts>& axes = round.measured.axes;
   const double bin = pass.view.bin;
   const bool wide = pass.wide();
@@ -144,8 +144,8 @@ std::vector<Step> Alignment::steps() const {
   // Both views see most jumps, and the lateral one is the sharper.
   for (const Step& step : axial_steps_) {
     const bool known = std::ranges::any_of(lateral_steps_, [&](const Step& other) {
-      const int doubt = 2 * (step.latest - step.earliest + other.latest - other.earliest + 1);
-      return std::abs(step.frame - other.frame) <= doubt;
+      const int doubt = 2 * (step.odds.plausible().size() + other.odds.plausible().size());
+      return std::abs(step.frame - other.frame) <= std::max(doubt, guide_.same_jump_frames());
     });
     if (!known) all.push_back(step);
   }

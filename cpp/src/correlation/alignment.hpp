@@ -42,11 +42,13 @@ class Alignment {
   /// The first frame after each jump, ascending.
   [[nodiscard]] const std::vector<int>& jumps() const { return guide_.jumps; }
   [[nodiscard]] std::vector<Step> steps() const;
+  [[nodiscard]] const Field& field() const { return field_; }
 
  private:
   const Movie& movie_;
   const Job& job_;
   Trace guide_;
+  Field field_{movie_};
   std::vector<Step> lateral_steps_, axial_steps_;
   /// For each view, the number of segments from which on a round may overrule earlier jumps.
   std::array<std::size_t, 2> segments_seen_{};

@@ -227,14 +227,9 @@ Estimate run_estimator(const Evidence& evidence, const Correlation& method, int 
     record_pairs(evidence.axes[axis], fits[axis], axis, dims, checks);
   });
   for (const Step& step : steps) {
-    checks.near_jumps.push_back({step.earliest - 1, step.latest});
-    for (int axis = 0; axis < dims; ++axis) {
-      const Vector& value = estimate.trace.value[axis];
-      const double size = value[step.frame] - value[step.frame - 1];
-      for (int t = step.earliest; t < step.latest; ++t) {
-        estimate.trace.variance[axis][t] += square(size / 2);
-      }
-    }
+    const Interval plausible = step.odds.plausible();
+    checks.near_jumps.push_back({plausible.begin - 1, plausible.end - 1});
+    step.odds.add_doubt(step.frame, estimate.trace);
   }
   judge(segments, fits, estimate);
   return estimate;

@@ -167,7 +167,7 @@ void Correlograms::add_products_and_pulls(const Stack& a, const Stack& b) {
   });
 }
 
-// Adds what the sweep of one stack left out: each pair the other way round, and each bin by itself.
+// Adds what the sweep of one stack left out: each pair in reverse, and each bin by itself.
 void Correlograms::add_mirror_images(const Stack& stack) {
   const auto image = [&](int i, int l) { return &values_[size_ * (i * layers_b_ + l)]; };
   for (int i = 0; i < layers_b_; ++i) {

@@ -104,14 +104,14 @@ void span_bridges(Edges& bridges, const ModelFree& fit) {
   const auto interval = [&](int to) { return fit.segments[to].time - fit.segments[to - 1].time; };
   const auto step = [&](int to) { return fit.value[to] - fit.value[to - 1]; };
   const auto guess = [&](int to) {
-    double way = 0;
+    double moved = 0;
     double time = 0;
     for (int near = std::max(1, to - 3); near <= std::min(count - 1, to + 3); ++near) {
       if (near == to || bridged[near]) continue;
-      way += step(near);
+      moved += step(near);
       time += interval(near);
     }
-    return time > 0 ? way / time * interval(to) : 0;
+    return time > 0 ? moved / time * interval(to) : 0;
   };
   double miss = 0;
   double time = 0;

@@ -79,7 +79,7 @@ double overlap(const Content& a, const Content& b) {
 }
 
 // Segments are independent, but so are the tiles of the field. Each group of tiles pulls a segment
-// its own way, and the scatter of those pulls is noise whatever the drift does.
+// differently, and the scatter of those pulls is noise whatever the drift does.
 Vector noise_from_pulls(Matrix pulls, const Vector& sharpness, const Segments& segments) {
   const int count = pulls.rows();
   double total = 0;
@@ -124,14 +124,13 @@ double faintest(const Matrix& height) {
   return typical.empty() ? 0 : std::ranges::min(typical) / median(typical);
 }
 
-Measured correlate(const Movie& movie, const Images& images, Segments segments, const Pass& pass,
-                   const Job& job) {
+Measured correlate(const Movie& movie, const Field& field, const Images& images, Segments segments,
+                   const Pass& pass, const Job& job) {
   const int count = static_cast<int>(segments.size());
   const View view = pass.view;
   const Reach reach = view.reach(pass.reach);
-  const std::array<double, 2> field = field_size(movie);
-  const Correlogram::Shift field_bins{std::max(1.0, field[0] / view.bin),
-                                      std::max(1.0, field[1] / view.bin)};
+  const Correlogram::Shift field_bins{std::max(1.0, field.width(0) / view.bin),
+                                      std::max(1.0, field.width(1) / view.bin)};
   double mean = 0;
   for (const Content& content : images.contents) mean += content.total / count;
   for (int i = 0; i < count; ++i)
@@ -217,20 +216,8 @@ Measured correlate(const Movie& movie, const Images& images, Segments segments, 
 
 }  // namespace
 
-std::array<double, 2> field_size(const Movie& movie) {
-  constexpr double tail = 0.005;
-  std::array<double, 2> size{};
-  for (int axis = 0; axis < 2; ++axis) {
-    std::vector<float> sample;
-    sample_rows(movie, 0, movie.frames(), std::max(1.0, static_cast<double>(movie.size()) / 4000),
-                [&](Row row, int) { sample.push_back(movie.position[axis][row]); });
-    size[axis] = (quantile(sample, 1 - tail) - quantile(sample, tail)) / (1 - 2 * tail);
-  }
-  return size;
-}
-
-Measured measure_pairs(const Movie& movie, const Trace& guide, const Segments& segments,
-                       const Pass& pass, const Job& job) {
+Measured measure_pairs(const Movie& movie, const Field& field, const Trace& guide,
+                       const Segments& segments, const Pass& pass, const Job& job) {
   double stride = std::max(1.0, static_cast<double>(movie.size()) / pass.rows);
   Images images = render(movie, guide, segments, pass, stride, job);
   const Stack& fullest = *std::ranges::max_element(
@@ -243,7 +230,7 @@ Measured measure_pairs(const Movie& movie, const Trace& guide, const Segments& s
     stride *= std::sqrt(products / pass.products);
     images = render(movie, guide, segments, pass, stride, job);
   }
-  Measured measured = correlate(movie, images, segments, pass, job);
+  Measured measured = correlate(movie, field, images, segments, pass, job);
   measured.stride = stride;
   return measured;
 }

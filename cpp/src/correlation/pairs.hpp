@@ -7,6 +7,7 @@
 #include "correlation/peak.hpp"
 #include "correlation/segments.hpp"
 #include "correlation/view.hpp"
+#include "data/field.hpp"
 #include "data/movie.hpp"
 #include "data/trace.hpp"
 #include "runtime/job.hpp"
@@ -36,7 +37,7 @@ struct Pass {
   bool transform = true;
   bool weighted = true;
 
-  /// A wide window only finds the way. The noise is measured once the segments are nearly in place.
+  /// A wide window only steers. The noise is measured once the segments are nearly in place.
   [[nodiscard]] bool wide() const { return reach > 2 * mask_reach; }
 };
 
@@ -50,12 +51,9 @@ struct Measured {
   double stride = 1;
 };
 
-/// The size of the camera's field in x and y, without strays.
-std::array<double, 2> field_size(const Movie& movie);
-
 /// The images are made with `guide` subtracted, which undoes the blur within segments and leaves
-/// only a short way to search. The shifts that come back include the guide again.
-Measured measure_pairs(const Movie& movie, const Trace& guide, const Segments& segments,
-                       const Pass& pass, const Job& job);
+/// only a short distance to search. The shifts that come back include the guide again.
+Measured measure_pairs(const Movie& movie, const Field& field, const Trace& guide,
+                       const Segments& segments, const Pass& pass, const Job& job);
 
 }  // namespace undrift::correlation

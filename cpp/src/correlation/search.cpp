@@ -83,7 +83,9 @@ class PairSearch {
 
   // The bin with which a wide window spans the field.
   [[nodiscard]] double coarsest(View finest) const {
-    const double range = finest.axial() ? 2 * movie_.extent[2] : std::max(field_[0], field_[1]);
+    const Field& field = alignment_.field();
+    const double range =
+        finest.axial() ? 2 * movie_.extent[2] : std::max(field.width(0), field.width(1));
     return std::max(finest.bin, std::min(range, limits::extent_nm) / wide_reach);
   }
 
@@ -261,7 +263,6 @@ class PairSearch {
   const Correlation& method_;
   Job& job_;
   Alignment alignment_;
-  std::array<double, 2> field_ = field_size(movie_);
   /// The multiple of the scouts' rows and products that the data turned out to need.
   double effort_ = 1;
 };

@@ -231,7 +231,7 @@ void sort_within_frames(Movie& movie, const Job& job) {
 }
 
 // A scattered few rows without a precision are failed fits. Where many lack it, or all in a stretch
-// of the movie, it was lost on the way, as when tables are joined, and the rows are sound.
+// of the movie, it was lost later, as when tables are joined, and the rows are sound.
 void leave_out_failed_fits(Movie& movie) {
   constexpr double most_share = 0.02;
   // Failures at that share do not make such a run by chance.

@@ -36,10 +36,12 @@ struct Trace {
   [[nodiscard]] int dims() const { return value[2].empty() ? 2 : 3; }
   [[nodiscard]] int frames() const { return static_cast<int>(value[0].size()); }
 
+  /// Two methods, or two views, may place one jump this far apart.
+  [[nodiscard]] int same_jump_frames() const { return frames() / 200 + 1; }
   /// Whether it has a jump that another method might have placed at `frame`.
   [[nodiscard]] bool jumps_near(int frame) const {
-    const int same = frames() / 200 + 1;
-    return std::ranges::any_of(jumps, [&](int own) { return std::abs(own - frame) <= same; });
+    const auto same = [&](int own) { return std::abs(own - frame) <= same_jump_frames(); };
+    return std::ranges::any_of(jumps, same);
   }
 };
 

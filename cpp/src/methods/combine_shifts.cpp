@@ -101,11 +101,12 @@ std::vector<Step> steps_between_segments(const std::vector<PairShifts>& axes) {
   }
   const Segments& segments = series[0].segments;
   std::vector<Step> steps;
-  for (const Suspect& suspect : find_suspects(series, {}, 0)) {
+  for (const SuddenMove& suspect : find_suspects(series, {}, 0)) {
     const Segment& before = segments[suspect.before];
     const Segment& after = segments[suspect.after];
-    steps.push_back(
-        {after.begin, static_cast<int>(before.time) + 1, static_cast<int>(std::ceil(after.time))});
+    const int earliest = static_cast<int>(before.time) + 1;
+    const Vector no_preference(std::max(static_cast<int>(std::ceil(after.time)) - earliest, 0));
+    steps.push_back({after.begin, {earliest, no_preference}});
   }
   return steps;
 }

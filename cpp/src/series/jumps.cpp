@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/numbers.hpp"
+#include "series/jump_frame.hpp"
 
 namespace undrift {
 namespace {
@@ -17,15 +18,11 @@ constexpr double hopeless_loss = 20;
 
 bool lit(std::span<const Measurements> axes, int t) { return axes[0].information[t] > 0; }
 
-// The log-likelihood of each frame in [first, first + size) as the first after a jump.
-struct Placements {
-  int first = 0;
-  std::vector<double> gain;
-};
-
+// Weighs the frames around jump `i`. `value(axis, t)` is the fit, and `scale` tempers the gains.
 template <class Value>
-Placements place(std::span<const Measurements> axes, const Value& value, int jump, int low,
-                 int high, double scale) {
+JumpFrame place(std::span<const Measurements> axes, const Value& value,
+                const std::vector<int>& jumps, std::size_t i, double scale = 1) {
+  const int jump = jumps[i];
   const auto gain_if_moved = [&](int t, double direction) {
     double gain = 0;
     for (std::size_t axis = 0; axis < axes.size(); ++axis) {
@@ -36,23 +33,18 @@ Placements place(std::span<const Measurements> axes, const Value& value, int jum
     }
     return scale * gain;
   };
-  Placements out{jump, {0}};
-  while (out.first > low && out.gain.back() > -hopeless_loss) {
-    out.gain.push_back(out.gain.back() + gain_if_moved(--out.first, 1));
+  const Interval room = room_of_jump(jumps, i, axes[0].frames());
+  std::vector<double> gain_if_before;
+  int first = jump;
+  for (double loss = 0; first > room.begin && loss < hopeless_loss; loss += gain_if_before.back()) {
+    gain_if_before.push_back(-gain_if_moved(--first, 1));
   }
-  std::ranges::reverse(out.gain);
-  for (int t = jump; t < high && out.gain.back() > -hopeless_loss; ++t) {
-    out.gain.push_back(out.gain.back() + gain_if_moved(t, -1));
+  std::ranges::reverse(gain_if_before);
+  double loss = 0;
+  for (int t = jump; t < room.end && loss < hopeless_loss; ++t) {
+    loss -= gain_if_before.emplace_back(gain_if_moved(t, -1));
   }
-  return out;
-}
-
-template <class Value>
-Placements place_among(std::span<const Measurements> axes, const Value& value,
-                       const std::vector<int>& jumps, std::size_t i, double scale = 1) {
-  const int low = i > 0 ? (jumps[i - 1] + jumps[i]) / 2 + 1 : 1;
-  const int high = i + 1 < jumps.size() ? (jumps[i] + jumps[i + 1]) / 2 : axes[0].frames() - 1;
-  return place(axes, value, jumps[i], low, high, scale);
+  return {first, gain_if_before};
 }
 
 double support(std::span<const Smoothed> fits, const Motion& motion, int jump) {
@@ -122,8 +114,7 @@ bool revise_jumps(std::span<const Measurements> axes, std::span<const Smoothed> 
   std::vector<int> jumps;
   for (std::size_t i = 0; i < motion.jumps.size(); ++i) {
     if (support(fits, motion, motion.jumps[i]) < kept_gain) continue;
-    const Placements options = place_among(axes, value, motion.jumps, i);
-    int frame = options.first + (std::ranges::max_element(options.gain) - options.gain.begin());
+    int frame = place(axes, value, motion.jumps, i).best().begin;
     while (frame < axes[0].frames() && !lit(axes, frame)) ++frame;
     if (frame < axes[0].frames()) jumps.push_back(frame);
   }
@@ -137,19 +128,8 @@ void add_jump_doubt(std::span<const Measurements> axes, double capture, Trace& t
     double size = 0;
     for (std::size_t axis = 0; axis < axes.size(); ++axis)
       size += square(value(axis, jump) - value(axis, jump - 1));
-    Placements options =
-        place_among(axes, value, trace.jumps, i, std::min(square(capture) / size, 1.0));
-    const double best = std::ranges::max(options.gain);
-    double total = 0;
-    for (double& gain : options.gain) gain = total += std::exp(gain - best);
-    for (std::size_t k = 0; k < options.gain.size(); ++k) {
-      const int t = options.first + static_cast<int>(k);
-      const double jumped = options.gain[k] / total;
-      const double wrong = t < jump ? jumped : 1 - jumped;
-      for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-        trace.variance[axis][t] += wrong * square(value(axis, jump) - value(axis, jump - 1));
-      }
-    }
+    place(axes, value, trace.jumps, i, std::min(square(capture) / size, 1.0))
+        .add_doubt(jump, trace);
   }
 }
 

@@ -1,4 +1,4 @@
-// Jumps in a series of measurements: finding, placing and dropping them.
+// Jumps in the measurements of every frame, tested against the learned motion of the stage.
 #pragma once
 
 #include <span>

@@ -47,34 +47,6 @@ std::optional<Mutual> measure_mutual(const Pool& pool, std::size_t members) {
   return Mutual{std::max(ratios / steps, 1e-3), wander / frames};
 }
 
-// The mean squared change of the drift over `lag` frames. Beyond what was seen, it goes on at the
-// same speed.
-double usual_change(const Pool& pool, int frames, int lag) {
-  for (int tried = lag; tried > 0; tried /= 2) {
-    double sum = 0;
-    double count = 0;
-    for (int frame = tried; frame < frames; ++frame) {
-      if (!pool.seen(frame) || !pool.seen(frame - tried)) continue;
-      sum += square(pool.mean(frame) - pool.mean(frame - tried));
-      ++count;
-    }
-    if (count > tried) return sum / count * square(static_cast<double>(lag) / tried);
-  }
-  return 0;
-}
-
-// Each handover leaves a step of unknown size, of which either side bears its part.
-void add_handovers(const Pool& pool, std::vector<double>& lasting) {
-  const int frames = static_cast<int>(lasting.size());
-  for (const Pool::Handover& handover : pool.handovers()) {
-    const double step = usual_change(pool, frames, handover.gap + Pool::handover_frames);
-    const double before = static_cast<double>(handover.frame) / frames;
-    for (int frame = 0; frame < frames; ++frame) {
-      lasting[frame] += step * square(frame < handover.frame ? 1 - before : before);
-    }
-  }
-}
-
 // Takes the slow difference from the reference out of the beads' values, by the share of it that
 // is their own error.
 void lean_on_reference(Measurements& beads, std::vector<double>& lasting,
@@ -148,15 +120,20 @@ BeadSignal combine_beads(std::span<const SpotTrack> tracks, std::span<const Spot
     if (reference) {
       lean_on_reference(out, lasting, reference->value[axis], reference->variance[axis]);
     } else {
-      add_handovers(pool, lasting);
+      for (const int frame : pool.handovers()) {
+        if (frame > 0) signal.seams.push_back(frame);
+      }
     }
   }
+  std::ranges::sort(signal.seams);
+  signal.seams.erase(std::unique(signal.seams.begin(), signal.seams.end()), signal.seams.end());
   return signal;
 }
 
 Trace smooth_beads(const BeadSignal& signal, const Job& job) {
   Motion motion;
   motion.jitter_limit = signal.jitter_limit;
+  motion.seams = signal.seams;
   Trace trace = smooth_measurements(signal.axes, motion, job);
   for (int axis = 0; axis < trace.dims(); ++axis) {
     for (int frame = 0; frame < trace.frames(); ++frame) {

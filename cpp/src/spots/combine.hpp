@@ -14,7 +14,7 @@ struct BeadSignal {
   /// One for each axis, with white noise; the information is 0 where no bead was seen.
   std::vector<Measurements> axes;
   /// nm² for every frame and axis: the slow error, which no averaging over frames takes away. It
-  /// comes from the beads' wander and from handovers. Add it to the variance of a smoothed trace.
+  /// comes from the beads' wander. Add it to the variance of a smoothed trace.
   std::array<std::vector<double>, 3> lasting_variance;
   /// nm² per axis: what the beads' steps have in common, and so the most that the stage jitters.
   std::array<double, 3> jitter_limit{};
@@ -23,6 +23,8 @@ struct BeadSignal {
   bool compared = false;
   /// The number of times that the trace passes from one bead to another with no overlap.
   int handovers = 0;
+  /// The frames at which it does, ascending, unless a reference carries it across.
+  std::vector<int> seams;
 };
 
 /// Combines the tracks whose spot is marked as used, of which there must be one or more.

@@ -131,7 +131,7 @@ void Pool::place(std::size_t member, std::span<const double> guide) {
   std::size_t met = 0;
   for (int frame = track.frame.front(); frame >= 0 && met < wanted; --frame) {
     if (!seen(frame)) continue;
-    if (met++ == 0) handovers_.push_back({track.frame.front(), track.frame.front() - frame});
+    if (met++ == 0) handovers_.push_back(track.frame.front());
     before.add(mean(frame) - guided(frame), variance(frame));
   }
   Mean after;

@@ -60,12 +60,6 @@ class Pool {
   /// At a handover, so many frames on either side are taken to be level with each other.
   static constexpr int handover_frames = 16;
 
-  /// A track that overlaps no earlier one, from its first frame on, and the frames since the last.
-  struct Handover {
-    int frame;
-    int gap;
-  };
-
   /// Across a handover the mean follows `guide`, which has a value for each frame, or stays level
   /// if that is empty.
   Pool(std::vector<const SpotTrack*> tracks, int axis, int frames, Weights weights,
@@ -81,7 +75,8 @@ class Pool {
   [[nodiscard]] double concentration(int frame) const {
     return cells_[frame].squares / (cells_[frame].weight * cells_[frame].weight);
   }
-  [[nodiscard]] const std::vector<Handover>& handovers() const { return handovers_; }
+  /// The first frame of each track that overlaps no earlier one.
+  [[nodiscard]] const std::vector<int>& handovers() const { return handovers_; }
 
   /// Calls visit(frame, difference, its variance) wherever a track can be set against the rest.
   template <class Visit>
@@ -118,7 +113,7 @@ class Pool {
   Weights weights_;
   std::vector<double> offsets_;
   std::vector<Cell> cells_;
-  std::vector<Handover> handovers_;
+  std::vector<int> handovers_;
 };
 
 }  // namespace undrift

@@ -43,11 +43,6 @@ std::vector<SpotTrack> take_spots(Movie& movie, const Job& job, const SpotHints&
 /// row that it took in `left_out.spots`.
 std::vector<SpotTrack> separate_spots(Movie& movie, const Job& job, const SpotHints& hints = {});
 
-inline std::vector<SpotTrack> separate_spots(Movie& movie, const Localizations& /*locs*/,
-                                             const Job& job, const SpotHints& hints = {}) {
-  return separate_spots(movie, job, hints);
-}
-
 /// Throws Error if no row is left beside the spots.
 void require_molecules(std::size_t others);
 
