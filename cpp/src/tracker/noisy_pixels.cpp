@@ -9,6 +9,7 @@
 
 #include "data/blinks.hpp"
 #include "runtime/numbers.hpp"
+#include "runtime/platform.hpp"
 #include "runtime/scramble.hpp"
 
 namespace undrift::tracking {
@@ -68,8 +69,15 @@ void NoisyPixels::next_frame(const std::optional<Estimate>& drift, float area) {
   blink_chance_ = std::clamp(continued_ / (seen_ + 100) - chance_links, 0.0F, 0.9F);
 }
 
-NoisyPixels::Cell& NoisyPixels::cell_at(float x, float y) {
-  return cells_[wrapped_cell(cell_of(x), cell_of(y), side)];
+std::array<NoisyPixels::Cell*, 4> NoisyPixels::cells_near(const Point& point) {
+  const int left = cell_of(point.position[0] * per_cell_ - 0.5F);
+  const int top = cell_of(point.position[1] * per_cell_ - 0.5F);
+  const auto at = [&](int x, int y) { return &cells_[wrapped_cell(left + x, top + y, side)]; };
+  return {at(0, 0), at(1, 0), at(0, 1), at(1, 1)};
+}
+
+void NoisyPixels::expect(const Point& point) {
+  for (const Cell* cell : cells_near(point)) prefetch(cell);
 }
 
 // The busiest within reach, so that a pixel's outliers do not found places that split it.
@@ -77,13 +85,12 @@ NoisyPixels::Place* NoisyPixels::place_of(const Point& point) {
   const auto [x, y, z] = point.position;
   const float reach = gate * variance_;
   Place* best = nullptr;
-  for (const float down : {-0.5F, 0.5F}) {
-    for (const float across : {-0.5F, 0.5F}) {
-      for (Place& place : cell_at(x * per_cell_ + across, y * per_cell_ + down)) {
-        const float apart = square(x - place.position[0]) + square(y - place.position[1]);
-        if (apart * place.rows >= reach * (place.rows + 1)) continue;
-        if (place.rows > (best != nullptr ? best->rows : 0)) best = &place;
-      }
+  for (Cell* cell : cells_near(point)) {
+    for (Place& place : *cell) {
+      if (place.rows == 0) break;  // a cell fills from its front
+      const float apart = square(x - place.position[0]) + square(y - place.position[1]);
+      if (apart * place.rows >= reach * (place.rows + 1)) continue;
+      if (best == nullptr || place.rows > best->rows) best = &place;
     }
   }
   return best;
@@ -94,7 +101,8 @@ void NoisyPixels::store(const Place& place) {
   const auto activity = [&](const Place& other) {
     return other.rows / static_cast<float>(frame_ - other.last + 1);
   };
-  Cell& cell = cell_at(place.position[0] * per_cell_, place.position[1] * per_cell_);
+  const auto [x, y] = place.position;
+  Cell& cell = cells_[wrapped_cell(cell_of(x * per_cell_), cell_of(y * per_cell_), side)];
   *std::ranges::min_element(cell, {}, activity) = place;
 }
 

@@ -27,6 +27,8 @@ class NoisyPixels {
   /// Begins a lit frame. `drift` includes the commanded moves, and is missing while the sample is
   /// lost. `area` is the field's.
   void next_frame(const std::optional<Estimate>& drift, float area);
+  /// Fetches the memory that `claims` will need.
+  void expect(const Point& point);
   /// Takes a raw row, and returns whether it is to be left out.
   bool claims(const Point& point);
 
@@ -50,7 +52,7 @@ class NoisyPixels {
   };
   using Cell = std::array<Place, 4>;
 
-  Cell& cell_at(float x, float y);
+  std::array<Cell*, 4> cells_near(const Point& point);
   Place* place_of(const Point& point);
   void store(const Place& place);
   void weigh_time(Place& place);

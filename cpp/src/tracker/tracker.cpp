@@ -79,14 +79,19 @@ void Tracker::State::keep_molecules() {
       ++history.left_out.bad_position;
       continue;
     }
-    const bool noisy = pixels.claims(*point);
-    if (beads.sees_bead(*point) || noisy) {
-      ++history.left_out.spots;
-    } else {
-      rows[points.size()] = row;
-      points.push_back(*point);
-    }
+    pixels.expect(*point);
+    rows[points.size()] = row;
+    points.push_back(*point);
   }
+  std::size_t kept = 0;
+  for (std::size_t row = 0; row < points.size(); ++row) {
+    const bool noisy = pixels.claims(points[row]);
+    if (beads.sees_bead(points[row]) || noisy) continue;
+    rows[kept] = rows[row];
+    points[kept++] = points[row];
+  }
+  history.left_out.spots += points.size() - kept;
+  points.resize(kept);
   rows.resize(points.size());
 }
 
