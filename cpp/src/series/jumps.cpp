@@ -36,11 +36,12 @@ JumpFrame place(std::span<const Measurements> axes, const Value& value,
   const Interval room = room_of_jump(jumps, i, axes[0].frames());
   std::vector<double> gain_if_before;
   int first = jump;
-  for (double loss = 0; first > room.begin && loss < hopeless_loss; loss += gain_if_before.back()) {
-    gain_if_before.push_back(-gain_if_moved(--first, 1));
+  double loss = 0;
+  while (first > room.begin && loss < hopeless_loss) {
+    loss += gain_if_before.emplace_back(-gain_if_moved(--first, 1));
   }
   std::ranges::reverse(gain_if_before);
-  double loss = 0;
+  loss = 0;
   for (int t = jump; t < room.end && loss < hopeless_loss; ++t) {
     loss -= gain_if_before.emplace_back(gain_if_moved(t, -1));
   }
