@@ -142,7 +142,7 @@ void NoisyPixels::weigh_position(Place& place, const Point& point) const {
   // Densities within the reach, over that at the centre of a point.
   constexpr float patch = square(patch_width);
   const float as_patch = std::exp(-raw / (2 * patch)) / (patch * -std::expm1(-gate / (2 * patch)));
-  place.pointlike = std::clamp(place.pointlike - raw / 2 - std::log(as_patch), -sure / 2, sure);
+  place.pointlike = std::clamp(place.pointlike - raw / 2 - std::log(as_patch), -sure / 2, 2 * sure);
   // A move within three standard errors may be the tracker's own.
   if (moved * variance <= square(3) * drift_variance_) return;
   // Once a site has left the reach, the rows there come from other structure.
@@ -154,11 +154,11 @@ void NoisyPixels::weigh_position(Place& place, const Point& point) const {
 // Dust is no point, but it is busy and does not blink.
 bool NoisyPixels::is_sure(const Place& place) const {
   if (is_hot(place) && place.still > sure) return true;
-  if (place.pointlike > likely && place.unblinking > -likely) {
-    return place.unblinking + place.still > sure;
-  }
   const double by_chance = rows_ * std::numbers::pi * gate * variance_ / area_;
-  return place.unblinking > sure && place.rows > busy * (by_chance + 1);
+  if (place.unblinking > sure && place.rows > busy * (by_chance + 1)) return true;
+  // Each rival must be ruled out: a line along the drift looks still, and now and then pointlike.
+  return place.pointlike > sure && place.unblinking > -likely &&
+         place.unblinking + place.still > sure;
 }
 
 // At such a rate, a pixel's rows follow each other too often to be told from blinks.
