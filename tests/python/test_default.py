@@ -42,14 +42,16 @@ def jumping(jumps, **changes):
 @pytest.mark.parametrize("name", MOVIES)
 def test_traces_are_accurate_with_error_bars_that_hold_and_no_jumps(name):
     changes, largest_error = MOVIES[name]
-    covered = []
+    covered, stated = [], []
     for seed in range(3):
         scene = base(**changes, seed=seed)
         drift = estimate(scene.locs)
         assert (drift.verdict, drift.jumps) == ("ok", ())
         assert scene.error(drift) < largest_error
         covered.append(coverage(scene, drift))
-    assert 0.88 <= np.mean(covered) <= 0.995
+        stated.append(np.mean(drift.rms_stderr) / scene.axis_errors(drift).mean())
+    assert np.mean(covered) >= 0.88
+    assert np.mean(stated) < 1.6
 
 
 @pytest.mark.parametrize("on_frames", [1, 3])
@@ -281,7 +283,7 @@ def test_a_few_rich_frames_are_right_or_unreliable(frames):
 
 
 @pytest.mark.parametrize("frames", [(0, 1200), (2000, 3200), (3800, 5000)])
-def test_a_stretch_of_pure_noise_has_the_error_bars_of_a_gap(frames):
+def test_a_stretch_of_pure_noise_is_bridged_and_has_wide_error_bars(frames):
     scene = base(stage=Stage(settle=100, walk=0.3))
     locs = scene.locs
     noisy = (locs.frame >= frames[0]) & (locs.frame < frames[1])
@@ -290,7 +292,12 @@ def test_a_stretch_of_pure_noise_has_the_error_bars_of_a_gap(frames):
     drift = estimate(replace(locs, position=position))
     gap = estimate(replace(rows_of(scene, ~noisy).locs, frame_base=0, frame_count=5000))
     inside = slice(*frames)
-    assert 0.5 < np.median(drift.stderr[inside] / gap.stderr[inside]) < 2
+    assert drift.verdict == "ok"
+    assert np.median(drift.stderr[inside]) > 30 * drift.precision[0]
+    assert any("match nothing" in reason for reason in drift.reasons)
+    assert drift.rms_stderr[0] < 30
+    outside = np.unique(locs.frame[~noisy])
+    assert np.std(drift.at(outside) - gap.at(outside), axis=0).max() < 1
 
 
 @pytest.mark.parametrize("method", IMAGE_METHODS)

@@ -1,7 +1,8 @@
 #include "likelihood/z_range.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <array>
+#include <cmath>
 #include <vector>
 
 #include "likelihood/information.hpp"
@@ -20,24 +21,46 @@ Information axial_information(const Cloud& cloud, const Kernel& kernel, const Jo
       [&](Information& sums, Row, const View& view) { sums.add(Pull(view, kernel).curvature[2]); });
 }
 
+// The fall of the corrected z with the trace, as large as the blinks allow.
+double stillness(const Cloud& cloud, const std::vector<double>& drift) {
+  const auto count = static_cast<double>(cloud.size());
+  std::array<double, 2> mean{};
+  for (const Blink& blink : cloud) {
+    mean = {mean[0] + blink.position[2] / count, mean[1] + drift[blink.frame()] / count};
+  }
+  double depth = 0;
+  double motion = Information::tiny;
+  double product = 0;
+  for (const Blink& blink : cloud) {
+    const double z = blink.position[2] - mean[0];
+    const double moved = drift[blink.frame()] - mean[1];
+    depth += z * z;
+    motion += moved * moved;
+    product += z * moved;
+  }
+  return std::clamp(std::sqrt(depth / count / motion) - product / motion, 0.0, 1.0);
+}
+
 }  // namespace
 
-double share_of_z_range(const Choice& choice, const Job& job) {
-  Cloud shuffled = choice.sample;
+ZRange measure_z_range(const Choice& choice, const Trace& trace, const Job& job) {
+  Cloud cloud = choice.sample;
+  std::erase_if(cloud, [](const Blink& blink) { return !Movie::is_known(blink.variance[1]); });
+  if (cloud.empty()) return {1, 1};
+  const std::vector<double>& drift = trace.value[2];
   std::vector<float> heights;
-  for (const Blink& blink : shuffled) {
-    if (Movie::is_known(blink.variance[1])) heights.push_back(blink.position[2]);
+  for (const Blink& blink : cloud) heights.push_back(blink.position[2]);
+  if (quantile(heights, 0.75) - quantile(heights, 0.25) < thin_layer) return {};
+  const double whole = axial_information(cloud, choice.kernel, job).curvature;
+  if (!(whole > 0)) return {1, 1};
+  Cloud shuffled = cloud;
+  for (std::size_t i = 0; i < cloud.size(); ++i) {
+    const Blink& other = cloud[scramble(i, 0) % cloud.size()];
+    shuffled[i].position[2] =
+        other.position[2] + static_cast<float>(drift[other.frame()] - drift[cloud[i].frame()]);
   }
-  if (heights.empty()) return 1;
-  if (quantile(heights, 0.75) - quantile(heights, 0.25) < thin_layer) return 0;
-  for (std::size_t i = 1; i < shuffled.size(); ++i) {
-    Blink& other = shuffled[scramble(i, 0) % (i + 1)];
-    std::swap(shuffled[i].position[2], other.position[2]);
-    std::swap(shuffled[i].variance[1], other.variance[1]);
-  }
-  const double whole = axial_information(choice.sample, choice.kernel, job).curvature;
-  if (!(whole > 0)) return 1;
-  return std::clamp(axial_information(shuffled, choice.kernel, job).curvature / whole, 0.0, 1.0);
+  return {std::clamp(axial_information(shuffled, choice.kernel, job).curvature / whole, 0.0, 1.0),
+          stillness(cloud, drift)};
 }
 
 }  // namespace undrift

@@ -1,13 +1,22 @@
 // The range of z that a microscope sees stands still while the sample drifts through it.
 #pragma once
 
+#include "data/trace.hpp"
 #include "likelihood/choice.hpp"
 #include "runtime/job.hpp"
 
 namespace undrift {
 
-/// The share of the curvature in z that the range alone would give: what is left when each blink
-/// takes the z of another. It is 0 for a layer so thin that its depth must be the sample's own.
-double share_of_z_range(const Choice& choice, const Job& job);
+/// Both are 0 for a layer so thin that its depth must be the sample's own.
+struct ZRange {
+  /// The share of the curvature in z that the range alone would give: what is left when each blink
+  /// takes the raw z of another.
+  double share = 0;
+  /// How far the range may stand still, from 0 if it is seen to move with the trace to 1.
+  double stillness = 0;
+};
+
+/// `choice` was made on blinks that are corrected by about `trace`.
+ZRange measure_z_range(const Choice& choice, const Trace& trace, const Job& job);
 
 }  // namespace undrift

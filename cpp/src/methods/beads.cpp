@@ -53,7 +53,7 @@ void explain(Drift& drift, const SpotKinds& kinds, const BeadSignal& signal, boo
     drift.reasons.push_back("The trace passes " + counted(signal.handovers, "time") +
                             " from one bead to another that was never seen beside it; the drift "
                             "in between is a guess, and the error bars allow for that.");
-  } else if (!signal.compared && unchecked && !kinds.contested) {
+  } else if (!signal.compared && unchecked && !kinds.conflicting) {
     drift.reasons.emplace_back(
         "Nothing could confirm that a lone bead is stuck to the sample; the error bars assume "
         "it.");
@@ -98,7 +98,7 @@ Drift follow_beads(Movie& movie, std::span<const SpotTrack> tracks,
     distrust(drift,
              "No spot moves, and the molecules cannot tell whether the sample does, so the spots "
              "may be hot pixels.");
-  } else if (kinds.contested) {
+  } else if (kinds.conflicting) {
     distrust(drift,
              "The spots contradict each other, and no two that move agree, so beads cannot be told "
              "from loose beads or hot pixels.");

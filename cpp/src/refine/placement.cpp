@@ -1,10 +1,10 @@
 #include "refine/placement.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "likelihood/match.hpp"
+#include "series/jump_frame.hpp"
 
 namespace undrift {
 namespace {
@@ -17,8 +17,6 @@ constexpr std::ptrdiff_t verifying = 10'000;
 // is as good an explanation.
 constexpr double evident_peak = 5;
 constexpr double rival_peak = 0.7;
-// Of the movie: how far a misplaced jump bends the trace.
-constexpr int clearance_divisor = 500;
 
 // The pieces between a trace's jumps, each with the shift that is to be added to its drift.
 struct Pieces {
@@ -50,7 +48,7 @@ struct Pieces {
 int level_frame(const Trace& trace, int jump, bool after) {
   const auto next = std::ranges::upper_bound(trace.jumps, jump);
   const auto own = std::ranges::lower_bound(trace.jumps, jump);
-  const int clear = trace.frames() / clearance_divisor;
+  const int clear = trace.same_jump_frames() / 2;
   if (after)
     return std::min(jump + clear,
                     (jump + (next == trace.jumps.end() ? trace.frames() : *next)) / 2);
@@ -96,17 +94,7 @@ int best_frame(const Movie& movie, const Cloud& cloud, const Kernel& kernel, con
     const int t = std::abs(frame[i]);
     before[t - low] += ((t < jump) == (frame[i] > 0) ? 1 : -1) * fit[i];
   }
-  int best = low;
-  double best_gain = 0;
-  double gain = 0;
-  for (int t = low; t < high; ++t) {
-    gain += before[t - low];
-    if (gain >= best_gain) {
-      best_gain = gain;
-      best = t + 1;
-    }
-  }
-  return best;
+  return JumpFrame(low, before).best().end - 1;
 }
 
 }  // namespace
@@ -160,8 +148,7 @@ bool place_jumps(const Movie& movie, const Cloud& cloud, const Kernel& kernel, T
   const std::vector<int> jumps = trace.jumps;
   for (std::size_t i = 0; i < jumps.size(); ++i) {
     const int jump = jumps[i];
-    const int low = i > 0 ? (jumps[i - 1] + jump) / 2 + 1 : 1;
-    const int high = i + 1 < jumps.size() ? (jump + jumps[i + 1]) / 2 : trace.frames() - 1;
+    const auto [low, high] = room_of_jump(jumps, i, trace.frames());
     const int best = best_frame(movie, cloud, kernel, trace, jump, low, high, job);
     const int source = level_frame(trace, jump, best < jump);
     for (int axis = 0; axis < trace.dims(); ++axis) {

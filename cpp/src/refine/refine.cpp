@@ -27,7 +27,7 @@ constexpr double stale_move = 0.3;
 // The halves' measure of the jitter is rough, so the smoother may find this many times as much.
 constexpr double jitter_headroom = 1.5;
 // In standard errors: jitter that is not evident enough to follow, but belongs in the error bars.
-constexpr double suspected_jitter = 2;
+constexpr double suspected_jitter = 3;
 
 struct Move {
   double lateral = 0;    // RMS, nm
@@ -200,7 +200,8 @@ class Refinement {
     const Kernel& kernel = out_.choice.kernel;
     out_.edge_share = mark_edges(cloud_, field_, out_.trace, kernel.radius(), job_);
     if (!neighbourhood_) neighbourhood_.emplace(cloud_, movie_.dims, kernel, job_);
-    const float tile_side = std::max(field_.side() / 32, 6 * kernel.radius());
+    float tile_side = field_.side() / 32;
+    while (tile_side < 4 * kernel.radius()) tile_side *= 2;
     return score_frames({movie_, links_, phases_, cloud_, out_.trace, tile_side}, *neighbourhood_,
                         kernel, turn_, pass > 0 ? out_.motion.freedom : 0, job_);
   }

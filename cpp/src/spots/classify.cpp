@@ -156,7 +156,7 @@ void judge_by_each_other(SpotKinds& kinds, std::span<const SpotTrack> tracks, co
   for (const std::size_t i : moving) kinds.spots[i].kind = Spot::Kind::loose_bead;
   for (const std::size_t i : beads) kinds.spots[i].kind = Spot::Kind::bead;
   for (const std::size_t i : beads) kinds.spots[i].used = true;
-  kinds.contested = !agree && beads.size() < moving.size();
+  kinds.conflicting = !agree && beads.size() < moving.size();
   kinds.all_still = std::ranges::none_of(beads, clearly);
   if (still.empty()) return;
 
@@ -177,7 +177,7 @@ void judge_by_each_other(SpotKinds& kinds, std::span<const SpotTrack> tracks, co
     const bool stays = strays > tolerance(agree ? least_wander : usual_wander, 0, movie);
     kinds.spots[i].kind = stays ? Spot::Kind::hot_pixel : Spot::Kind::bead;
     kinds.spots[i].used = !stays;
-    kinds.contested = kinds.contested || (stays && !agree);
+    kinds.conflicting = kinds.contested || (stays && !agree);
   }
 }
 

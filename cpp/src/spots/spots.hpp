@@ -54,7 +54,7 @@ struct SpotKinds {
   /// One for each track. `used` marks the beads that may inform a trace.
   std::vector<Spot> spots;
   /// Without a reference: the tracks contradict each other, and no two that move agree.
-  bool contested = false;
+  bool conflicting = false;
   /// Without a reference: two or more move together by more than beads wander, which only the
   /// sample's drift explains.
   bool confirmed = false;

@@ -20,8 +20,8 @@ constexpr double restless_move = 1.5;
 constexpr double sure_significance = 25;
 // A start that is right settles well within these.
 constexpr int usual_passes = 10;
-// In precisions: the width of a structure that could be a rim or a shadow.
-constexpr double coarse_detail = 3;
+// In nm: the optics blur dust and shadows to at least this width, and no region is picked smaller.
+constexpr double coarse_detail = 80;
 // The camera may hold back this share of the drift. Beyond it, what is left says too little.
 constexpr double most_held_back = 0.5;
 
@@ -61,7 +61,7 @@ void examine_camera(const LinkedMovie& linked, const Refined& refined, Finding& 
   // a few pixels could make it, if it is a coarse shape of the background, or if the molecules that
   // blink have no part in it.
   const bool faint = refined.lateral_significance() < 2 * least_significance;
-  const bool coarse = curvature * square(coarse_detail * linked.movie.precision[0]) < 1 &&
+  const bool coarse = curvature * square(coarse_detail) < 1 &&
                       pull.background_curvature > most_held_back * curvature;
   const bool unblinking = linked.movie.has_blinks && lasting.blinks > lone.blinks / 10 &&
                           2 * lasting.share() < lone.share();
@@ -73,11 +73,11 @@ void examine_camera(const LinkedMovie& linked, const Refined& refined, Finding& 
 }
 
 void examine_z(const Movie& movie, const Refined& refined, Finding& finding, const Job& job) {
-  const double held = share_of_z_range(refined.choice, job);
+  const auto [held, stillness] = measure_z_range(refined.choice, finding.trace, job);
   finding.objections.no_axial_detail =
       held > most_held_back ||
       (1 - held) * refined.information[2].significance() < least_significance;
-  allow_for_pull(movie, std::min(held, most_held_back), 2, finding.trace);
+  allow_for_pull(movie, stillness * std::min(held, most_held_back), 2, finding.trace);
 }
 
 }  // namespace
