@@ -177,7 +177,7 @@ void judge_by_each_other(SpotKinds& kinds, std::span<const SpotTrack> tracks, co
     const bool stays = strays > tolerance(agree ? least_wander : usual_wander, 0, movie);
     kinds.spots[i].kind = stays ? Spot::Kind::hot_pixel : Spot::Kind::bead;
     kinds.spots[i].used = !stays;
-    kinds.conflicting = kinds.contested || (stays && !agree);
+    kinds.conflicting = kinds.conflicting || (stays && !agree);
   }
 }
 
