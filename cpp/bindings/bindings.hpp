@@ -35,6 +35,7 @@ inline py::array_t<double> to_matrix(std::span<const double> values, py::ssize_t
 void bind_table(py::module_& module);
 void bind_text(py::module_& module);
 void bind_estimate(py::module_& module);
+void bind_align(py::module_& module);
 void bind_tracker(py::module_& module);
 void bind_basdi(py::module_& module);
 void bind_fiducials(py::module_& module);

@@ -66,6 +66,22 @@ void bind_drift(py::module_& module) {
       .def_readonly("excluded", &LeftOut::excluded)
       .def_readonly("spots", &LeftOut::spots)
       .def_readonly("edge", &LeftOut::edge);
+  py::native_enum<Tie::Kind>(module, "TieKind", "enum.Enum")
+      .value("sites", Tie::Kind::sites)
+      .value("beads", Tie::Kind::beads)
+      .value("structure", Tie::Kind::structure)
+      .value("together", Tie::Kind::together)
+      .finalize();
+  py::class_<Tie>(module, "Tie")
+      .def_readonly("kind", &Tie::kind)
+      .def_readonly("between", &Tie::between)
+      .def_readonly("shift", &Tie::shift)
+      .def_readonly("stderr", &Tie::standard_error)
+      .def_readonly("residual", &Tie::residual)
+      .def_readonly("evidence", &Tie::evidence)
+      .def_readonly("count", &Tie::count)
+      .def_readonly("ties_z", &Tie::ties_z)
+      .def_readonly("used", &Tie::used);
   py::class_<Drift>(module, "Drift")
       .def_readonly("dims", &Drift::dims)
       .def_readonly("first_frame", &Drift::first_frame)
@@ -80,7 +96,9 @@ void bind_drift(py::module_& module) {
       .def_readonly("precision", &Drift::precision)
       .def_readonly("rms_stderr", &Drift::rms_standard_error)
       .def_readonly("blind_z", &Drift::blind_z)
-      .def_readonly("camera_marks", &Drift::camera_marks);
+      .def_readonly("camera_marks", &Drift::camera_marks)
+      .def_readonly("channel_ties", &Drift::channel_ties)
+      .def_readonly("map", &Drift::map);
 }
 
 }  // namespace

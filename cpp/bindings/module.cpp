@@ -20,6 +20,7 @@ PYBIND11_MODULE(_core, module) {
     py::module_ submodule = module.def_submodule(name);
     bind(submodule);
   };
+  add("align", bind_align);
   add("basdi", bind_basdi);
   add("correlation", bind_correlation);
   add("fiducials", bind_fiducials);

@@ -40,14 +40,15 @@ std::array<Column, most> columns(const py::array& array, py::ssize_t rows, const
   return result;
 }
 
-py::array_t<double> subtract(const Doubles& values, std::int64_t first_frame, const Table& table) {
+py::array_t<double> subtract(const Doubles& values, std::int64_t first_frame, const Table& table,
+                             const std::optional<LinearMap>& map) {
   const py::ssize_t width = table.view.position[2].present() ? 3 : 2;
   py::array_t<double> corrected({static_cast<py::ssize_t>(table.view.count), width});
   const std::span<const double> trace(values.data(), values.size());
   const std::span<double> out(corrected.mutable_data(), corrected.size());
   const auto dims = static_cast<int>(values.shape(1));
   const py::gil_scoped_release released;
-  subtract_drift(trace, dims, first_frame, table.view, out);
+  subtract_drift(trace, dims, first_frame, map.value_or(LinearMap()), table.view, out);
   return corrected;
 }
 
@@ -68,7 +69,12 @@ void bind_table(py::module_& module) {
   using Optional = const std::optional<py::array>&;
   py::class_<Table>(module, "Table")
       .def(py::init<const py::array&, const py::array&, Optional, Optional>());
-  module.def("subtract", &subtract);
+  py::class_<LinearMap>(module, "LinearMap")
+      .def(py::init<decltype(LinearMap::matrix), decltype(LinearMap::centre)>())
+      .def_readonly("matrix", &LinearMap::matrix)
+      .def_readonly("centre", &LinearMap::centre);
+  module.def("subtract", &subtract, py::arg("values"), py::arg("first_frame"), py::arg("table"),
+             py::arg("map") = py::none());
   module.attr("MARGIN_FRAMES") = Drift::margin_frames;
   module.attr("MAX_ROWS") = limits::rows;
   module.attr("MAX_FRAMES") = limits::frames;

@@ -70,6 +70,46 @@ struct LeftOut {
   std::size_t edge = 0;           ///< near the edge of the field, which does not drift
 };
 
+/// A change of scale, direction or shape in x and y: p goes to centre + matrix (p - centre).
+struct LinearMap {
+  /// Row by row.
+  std::array<std::array<double, 2>, 2> matrix{{{1, 0}, {0, 1}}};
+  std::array<double, 2> centre{};
+
+  [[nodiscard]] bool is_identity() const { return matrix == LinearMap().matrix; }
+  [[nodiscard]] std::array<double, 2> operator()(double x, double y) const {
+    return {centre[0] + matrix[0][0] * (x - centre[0]) + matrix[0][1] * (y - centre[1]),
+            centre[1] + matrix[1][0] * (x - centre[0]) + matrix[1][1] * (y - centre[1])};
+  }
+};
+
+/// Evidence on where one file, or one run of channels, lies against another.
+struct Tie {
+  enum class Kind {
+    sites,      ///< the same molecules or binding sites were seen again
+    beads,      ///< the same constellation of beads
+    structure,  ///< different molecules of the same structures; it never ties z
+    together,   ///< the same trace in the same frames; the register is that of the cameras
+  };
+  Kind kind = Kind::sites;
+  /// The earlier and the later: files by their index, runs of channels by their first frame.
+  std::array<std::int64_t, 2> between{};
+  /// The later's drift at its first frame less the earlier's at its last, as this tie alone has it.
+  /// For files that were imaged together, the difference within one frame. z is 0 unless `ties_z`.
+  std::array<double, 3> shift{};
+  /// Of the register that it gives the two images.
+  std::array<double, 3> standard_error{};
+  /// How far the solution of all ties together lies from this one.
+  std::array<double, 3> residual{};
+  /// How far the match stands above chance, in standard deviations of a normal variable.
+  double evidence = 0;
+  /// What it rests on: beads, frames for `together`, and otherwise blinks that found a partner.
+  std::size_t count = 0;
+  bool ties_z = false;
+  /// False if a better kind of tie, or the other ties together, overruled it.
+  bool used = false;
+};
+
 struct UNDRIFT_API Drift {
   /// `apply` holds the end values for this many frames beyond the trace.
   static constexpr std::int64_t margin_frames = 100;
@@ -93,13 +133,17 @@ struct UNDRIFT_API Drift {
   /// The data cannot show drift in z, so z is left as it is and the verdict is about x and y.
   bool blind_z = false;
   std::vector<CameraMark> camera_marks;
+  /// Between runs of channels that were imaged in turn.
+  std::vector<Tie> channel_ties;
+  /// Follows the subtraction: corrected = map(raw - drift). The identity, except after `align`.
+  LinearMap map;
 
   [[nodiscard]] std::size_t frames() const noexcept { return values.size() / dims; }
 
   /// The drift at a frame; the end values are held outside the trace. z is 0 in 2D.
   [[nodiscard]] std::array<double, 3> at(std::int64_t frame) const;
 
-  /// Writes raw - drift to `corrected`: locs.count rows of 2 values, or of 3 if the table has z.
+  /// Writes map(raw - drift) to `corrected`: locs.count rows of 2 values, or 3 if the table has z.
   /// Throws Error, with nothing written, if a frame lies more than margin_frames outside the trace.
   void apply(const Localizations& locs, std::span<double> corrected) const;
 };

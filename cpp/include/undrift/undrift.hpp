@@ -1,6 +1,7 @@
 // The whole library.
 #pragma once
 
+#include "undrift/align.hpp"
 #include "undrift/basdi.hpp"
 #include "undrift/correlation.hpp"
 #include "undrift/drift.hpp"

@@ -36,11 +36,11 @@ std::array<double, 3> Drift::at(std::int64_t frame) const {
 }
 
 void Drift::apply(const Localizations& locs, std::span<double> corrected) const {
-  subtract_drift(values, dims, first_frame, locs, corrected);
+  subtract_drift(values, dims, first_frame, map, locs, corrected);
 }
 
 void subtract_drift(std::span<const double> values, int dims, std::int64_t first_frame,
-                    const Localizations& locs, std::span<double> corrected) {
+                    const LinearMap& map, const Localizations& locs, std::span<double> corrected) {
   require_trace(values, dims);
   require_columns(locs);
   if (locs.count == 0) return;
@@ -71,6 +71,8 @@ void subtract_drift(std::span<const double> values, int dims, std::int64_t first
       }
     }
   });
+  // Even the identity would round, and would spread a NaN from one axis to the other.
+  const bool reshapes = !map.is_identity();
   for_blocks([&](std::size_t from) {
     for (int axis = 0; axis < columns; ++axis) {
       locs.position[axis].read(from, block.count, block.position[axis].data());
@@ -78,10 +80,11 @@ void subtract_drift(std::span<const double> values, int dims, std::int64_t first
     for (std::size_t i = 0; i < block.count; ++i) {
       const auto frame = static_cast<std::int64_t>(block.frame[i]);
       const double* drift = &values[held_row(frame, first_frame, frames) * dims];
+      double* row = &corrected[(from + i) * columns];
       for (int axis = 0; axis < columns; ++axis) {
-        corrected[(from + i) * columns + axis] =
-            block.position[axis][i] - (axis < dims ? drift[axis] : 0);
+        row[axis] = block.position[axis][i] - (axis < dims ? drift[axis] : 0);
       }
+      if (reshapes) std::ranges::copy(map(row[0], row[1]), row);
     }
   });
 }

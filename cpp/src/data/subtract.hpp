@@ -4,11 +4,12 @@
 #include <cstdint>
 #include <span>
 
+#include "undrift/drift.hpp"
 #include "undrift/localizations.hpp"
 
 namespace undrift {
 
 void subtract_drift(std::span<const double> values, int dims, std::int64_t first_frame,
-                    const Localizations& locs, std::span<double> corrected);
+                    const LinearMap& map, const Localizations& locs, std::span<double> corrected);
 
 }  // namespace undrift

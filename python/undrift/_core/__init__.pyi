@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import align as align
 from . import basdi as basdi
 from . import correlation as correlation
 from . import fiducials as fiducials
@@ -76,6 +77,28 @@ class LeftOut:
     spots: int
     edge: int
 
+class LinearMap:
+    matrix: list[list[float]]
+    centre: list[float]
+    def __init__(self, matrix: Sequence[Sequence[float]], centre: Sequence[float], /) -> None: ...
+
+class TieKind(enum.Enum):
+    sites = ...
+    beads = ...
+    structure = ...
+    together = ...
+
+class Tie:
+    kind: TieKind
+    between: list[int]
+    shift: list[float]
+    stderr: list[float]
+    residual: list[float]
+    evidence: float
+    count: int
+    ties_z: bool
+    used: bool
+
 class Drift:
     dims: int
     first_frame: int
@@ -90,10 +113,12 @@ class Drift:
     rms_stderr: list[float]
     blind_z: bool
     camera_marks: list[CameraMark]
+    channel_ties: list[Tie]
+    map: LinearMap
 
 def estimate(table: Table, options: Options, /) -> Drift: ...
 def subtract(
-    values: NDArray[np.float64], first_frame: int, table: Table, /
+    values: NDArray[np.float64], first_frame: int, table: Table, map: LinearMap | None = None, /
 ) -> NDArray[np.float64]: ...
 def splice(
     data: bytes,
