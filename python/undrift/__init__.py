@@ -26,9 +26,12 @@ if TYPE_CHECKING:
     from .report import plot_trace as plot_trace
     from .report import write_report as write_report
     from .shifts import combine_shifts as combine_shifts
+    from .simulation import Camera as Camera
+    from .simulation import Experiment as Experiment
     from .simulation import Simulation as Simulation
     from .simulation import Stage as Stage
     from .simulation import simulate as simulate
+    from .simulation import simulate_experiment as simulate_experiment
     from .trace import CameraMark as CameraMark
     from .trace import Jump as Jump
     from .trace import LeftOut as LeftOut
@@ -39,9 +42,11 @@ if TYPE_CHECKING:
 _MODULES = {
     "Auto": "methods.auto",
     "Basdi": "methods.basdi",
+    "Camera": "simulation",
     "CameraMark": "trace",
     "Correlation": "methods.correlation",
     "Drift": "drift",
+    "Experiment": "simulation",
     "Fiducials": "methods.fiducials",
     "InputError": "errors",
     "Jump": "trace",
@@ -63,6 +68,7 @@ _MODULES = {
     "read": "reading",
     "rise": "comparison",
     "simulate": "simulation",
+    "simulate_experiment": "simulation",
     "write_report": "report",
 }
 __all__ = list(_MODULES)

@@ -19,7 +19,7 @@ from .rows import ANY_CHANNEL, BACKGROUND, CAMERA, Rows
 from .stage import Stage
 from .structures import PERIODIC, STRUCTURES, Points, Region, Structure
 
-_TYPICAL_STAGE = Stage(settle=150.0, bend=20.0, walk=0.05)
+TYPICAL_STAGE = Stage(settle=150.0, bend=20.0, walk=0.05)
 _FLAWLESS_CAMERA = Camera()
 _BEAD_PRECISION = 0.2  # of the molecules' precision
 
@@ -73,7 +73,7 @@ def simulate(
     channels: int = 1,
     in_turn: bool = False,
     mislabelled: float = 0.0,
-    stage: Stage | ArrayLike = _TYPICAL_STAGE,
+    stage: Stage | ArrayLike = TYPICAL_STAGE,
     camera: Camera = _FLAWLESS_CAMERA,
     seed: int = 0,
 ) -> Simulation:
