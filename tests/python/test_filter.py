@@ -66,7 +66,7 @@ def test_frames_outside_the_filter_have_error_bars_that_hold(truth, where):
     assert drift.stderr[~inside].mean() > 2 * drift.stderr[inside].mean()
     over_all_rows = np.sqrt(np.mean(drift.stderr[truth.locs.frame] ** 2, axis=0))
     assert_allclose(drift.rms_stderr, over_all_rows)
-    assert f"{drift.quoted_error}" in drift.reasons[0]
+    assert f"{drift.quoted_error}" in drift.reasons[-1]
 
 
 def test_a_trace_that_is_mostly_guessed_is_unreliable(truth):

@@ -14,7 +14,8 @@ from ..correction import Correction
 from ..errors import InputError
 from ..report.words import share_text
 from ..trace import VERDICTS, length_text
-from ..trace_files import drift_file, write_whole
+from ..trace_files import drift_file
+from ..whole_files import write_whole
 
 SUMMARY_NAME = "undrift_summary.csv"
 _COLUMNS = (

@@ -107,10 +107,12 @@ def _print_one(outcome: Outcome) -> None:
 
 
 def _figures(outcome: Outcome) -> tuple[str, str, str]:
-    if outcome.localizations is None:
+    from ..trace import length_text
+
+    if outcome.localizations is None or outcome.range_nm is None:
         return "", "", ""
     stderr = "" if outcome.stderr_nm is None else f"{outcome.stderr_nm:g}"
-    return f"{outcome.localizations:,}", f"{outcome.range_nm:.1f}", stderr
+    return f"{outcome.localizations:,}", length_text(outcome.range_nm), stderr
 
 
 def _name_and_marks(outcome: Outcome) -> str:

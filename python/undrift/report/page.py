@@ -10,14 +10,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from string import ascii_lowercase
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import InputError, os_errors
+from ..errors import InputError
 from ..localizations import Localizations
 from ..trace import Trace
+from ..whole_files import write_whole
 from . import panels, words
 from .channels import channel_changes
 from .crop import given_crop, richest_crop
@@ -106,7 +106,7 @@ def write_report(
         page.add_methods(methods_paragraph(drift, resolution))
         content = io.BytesIO()
         page.figure.savefig(content, format=kind, dpi=150, **_SAVE_OPTIONS[kind])
-    _write_whole(Path(path), content.getvalue())
+    write_whole(Path(path), content.getvalue())
 
 
 @contextmanager
@@ -118,17 +118,6 @@ def _page_style() -> Iterator[None]:
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         yield
-
-
-def _write_whole(path: Path, content: bytes) -> None:
-    """A full disk leaves the earlier report, or none."""
-    with (
-        os_errors(f"write {path}"),
-        TemporaryDirectory(".part", ".undrift-", path.parent) as drafts,
-    ):
-        draft = Path(drafts, "report")
-        draft.write_bytes(content)
-        draft.replace(path)
 
 
 class _Page:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import uuid
 from pathlib import Path
 
 from ..errors import InputError, os_errors
 from ..trace import Trace
+from ..whole_files import write_whole
 from . import drift_file, exchange
 
 SUFFIXES = {"undrift": ".csv", "picasso": ".txt", "thunderstorm": ".json"}
@@ -51,14 +51,3 @@ def save(drift: Trace, path: Path, format: str, export: exchange.Export, overwri
 def _only_a_trace(path: Path) -> bool:
     """A drift file from `correct` also holds the record of that run's other outputs."""
     return drift_file.is_one(path) and not drift_file.without_run(drift_file.read_text(path))[1]
-
-
-def write_whole(path: Path, text: str) -> None:
-    """Write under another name first, so that nobody sees half of the file."""
-    draft = path.parent / f".undrift-{uuid.uuid4().hex}.part"
-    with os_errors(f"write {path}"):
-        try:
-            draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
