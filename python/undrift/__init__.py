@@ -7,7 +7,9 @@ from . import forks as forks  # It must be there before any fork.
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from .alignment import align as align
     from .batch import correct_many as correct_many
+    from .batch.experiment import align_files as align_files
     from .comparison import rise as rise
     from .correction import correct as correct
     from .drift import Drift as Drift
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from .report import held_out_resolution as held_out_resolution
     from .report import methods_paragraph as methods_paragraph
     from .report import plot_trace as plot_trace
+    from .report import write_alignment_report as write_alignment_report
     from .report import write_report as write_report
     from .shifts import combine_shifts as combine_shifts
     from .simulation import Camera as Camera
@@ -32,6 +35,8 @@ if TYPE_CHECKING:
     from .simulation import Stage as Stage
     from .simulation import simulate as simulate
     from .simulation import simulate_experiment as simulate_experiment
+    from .ties import LinearMap as LinearMap
+    from .ties import Tie as Tie
     from .trace import CameraMark as CameraMark
     from .trace import Jump as Jump
     from .trace import LeftOut as LeftOut
@@ -51,13 +56,17 @@ _MODULES = {
     "InputError": "errors",
     "Jump": "trace",
     "LeftOut": "trace",
+    "LinearMap": "ties",
     "Localizations": "localizations",
     "Resolution": "report",
     "Round": "methods.basdi",
     "Simulation": "simulation",
     "Spot": "trace",
     "Stage": "simulation",
+    "Tie": "ties",
     "Tracker": "tracker",
+    "align": "alignment",
+    "align_files": "batch.experiment",
     "combine_shifts": "shifts",
     "correct": "correction",
     "correct_many": "batch",
@@ -69,6 +78,7 @@ _MODULES = {
     "rise": "comparison",
     "simulate": "simulation",
     "simulate_experiment": "simulation",
+    "write_alignment_report": "report",
     "write_report": "report",
 }
 __all__ = list(_MODULES)

@@ -11,6 +11,8 @@ from . import _core
 from .errors import InputError
 from .localizations import Localizations
 from .matching import match_table
+from .origin import Origin
+from .ties import Alignment, core_map
 from .trace import Trace
 
 
@@ -28,9 +30,11 @@ def corrected(
 ) -> Corrected:
     check_jump_margin(drop_near_jumps)
     match = match_table(trace, locs, axes)
-    values = with_xy_swapped(trace.values) if match.swapped else trace.values
+    values, linear = trace.values, trace.map
+    if match.swapped:
+        values, linear = with_xy_swapped(values), linear and linear._with_xy_swapped()
     table = _core.Table(match.frame, locs.position, None, None)
-    position = _core.subtract(values, int(trace.frames[0]) + match.shift, table)
+    position = _core.subtract(values, int(trace.frames[0]) + match.shift, table, core_map(linear))
     notes = match.notes
     if trace.dims < locs.position.shape[1]:
         notes += ("The trace has no z, so z is unchanged.",)
@@ -40,6 +44,32 @@ def corrected(
     begun = np.searchsorted(jumps - drop_near_jumps, match.frame, side="right")
     ended = np.searchsorted(jumps + drop_near_jumps, match.frame, side="right")
     return Corrected(position, begun == ended, notes)
+
+
+def colour_map_alone(trace: Trace, locs: Localizations) -> Trace:
+    """A trace for `locs` that has the colour map of `trace`, and none of its drift."""
+    place = check_colour_map(trace, "the trace")
+    ends = np.unique([locs.frame.min(), locs.frame.max()]) if len(locs) else [0]
+    return Trace(
+        ends,
+        [place.colour_shift[: trace.dims]] * len(ends),
+        [place.colour_stderr[: trace.dims]] * len(ends),
+        reasons=["Only the colour map was applied; the file's own drift is as it was."],
+        frame_base=locs.frame_base,
+        origin=Origin(transposed=trace.origin.transposed),
+        map=trace.map,
+        method="colour map",
+    )
+
+
+def check_colour_map(trace: Trace, name: str) -> Alignment:
+    if trace.alignment is None:
+        raise InputError(
+            f"{name} holds no colour map; `undrift align` measures one on a bead slide"
+        )
+    if trace.verdict == "unreliable":
+        raise InputError(f"{name} is unreliable, and so is its colour map")
+    return trace.alignment
 
 
 def with_xy_swapped(values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from . import trace_files
-from .applying import check_trusted, corrected
+from .applying import check_trusted, colour_map_alone, corrected
 from .localizations import Localizations
 from .tables import open_table
 from .trace import Trace
@@ -44,9 +44,10 @@ class Drift(Trace):
         force: bool = False,
         drop_near_jumps: int = 0,
         axes: str | None = None,
+        map_only: bool = False,
         **read_options: Any,
     ) -> AnyTable:
-        """A new table, of the kind that was passed, with the drift subtracted.
+        """A new table, of the kind that was passed, with the drift subtracted and any map applied.
 
         Frames are matched by number, shifted by one where one side is known to count from 0 and
         the other from 1. The end values are held for 100 frames; a longer table is refused. So is
@@ -58,14 +59,16 @@ class Drift(Trace):
             drop_near_jumps: leave out the rows of this many frames on either side of each jump.
             axes: "same" or "swapped": the table's x and y against the trace's, where only one of
                 the two is DECODE's.
+            map_only: apply only the colour map that `align` measured, to a table of any movie.
             read_options: pixel_size, columns, unit and z_unit, as for `undrift.read`.
         """
         check_trusted(self, force)
         table = open_table(locs, read_options)
-        new = corrected(self, table.locs, drop_near_jumps, axes)
+        trace = colour_map_alone(self, table.locs) if map_only else self
+        new = corrected(trace, table.locs, drop_near_jumps, axes)
         moved = table.moved(new.position, new.keep)
-        if isinstance(moved, Localizations) and self.values.any():
-            moved = replace(moved, origin=moved.origin.corrected_by(self.digest))
+        if isinstance(moved, Localizations) and trace._moves:
+            moved = replace(moved, origin=moved.origin.corrected_by(trace.digest))
         return cast(AnyTable, moved)
 
     def save(
@@ -89,7 +92,8 @@ class Drift(Trace):
             frame_count: the length of the movie, for those programs, if the trace is shorter.
             first_frame: the trace's frame that is Picasso's frame 0, or ThunderSTORM's frame 1.
             axes: "same" or "swapped": that program's x and y against those of DECODE's trace.
-            force: write an "unreliable" trace for those programs, which cannot mark it as such.
+            force: write an "unreliable" trace, or one with a map, for those programs, which
+                can hold neither the mark nor the map.
             overwrite: replace any file. Without it, only one that `save` wrote as "undrift" is.
         """
         export = Export(pixel_size, frame_count, first_frame, axes, force)

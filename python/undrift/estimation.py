@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -57,11 +57,16 @@ def estimate(
     run = partial(
         find_trace, threads=threads, exclude=exclude, exclude_beads=exclude_beads, progress=progress
     )
-    trace = judged_for_all(run(table, method, zero=zero), table)
-    if table.origin.format is not None:  # Arrays are taken as they are.
-        trace = judged_by_channel(trace, table, run)
-    trace = replace(trace, origin=with_landmarks(table))
+    trace = judged_on(run(table, method, zero=zero), table, run)
     return Drift._of(trace if where is None else with_filter(trace, where))
+
+
+def judged_on(trace: Trace, locs: Localizations, run: Callable[[Localizations], Trace]) -> Trace:
+    """The core's trace with what only the whole table tells. `run` estimates on a part of it."""
+    trace = judged_for_all(trace, locs)
+    if locs.origin.format is not None:  # Arrays are taken as they are.
+        trace = judged_by_channel(trace, locs, run)
+    return replace(trace, origin=with_landmarks(locs))
 
 
 def restricted(locs: Localizations, selected: Mask) -> Localizations:

@@ -73,12 +73,13 @@ def find_landmarks(trace: Trace, locs: Localizations, base_shift: int) -> Counte
 
     found: Counter[Sighting] = Counter()
     missed: Counter[Sighting] = Counter()
-    for landmark, own, drift in zip(origin.landmarks, shifts, trace.at(frames), strict=True):
-        raw = np.array([landmark.x, landmark.y])
+    places = np.array([(landmark.x, landmark.y) for landmark in origin.landmarks])
+    moves = zip(places, trace._corrected(frames, places), strict=True)
+    for landmark, own, (raw, moved) in zip(origin.landmarks, shifts, moves, strict=True):
         for shift in sorted(own, key=lambda shift: shift != base_shift):
             rows = near.position[near.frame == landmark.frame + shift, :2]
             for swapped, corrected in product((False, True), repeat=2):
-                place = raw - drift[:2] if corrected else raw
+                place = moved if corrected else raw
                 gaps = np.abs(rows - (place[::-1] if swapped else place)).max(axis=1)
                 way = Sighting(shift, swapped, corrected)
                 if (gaps < _TOLERANCE_NM).any():

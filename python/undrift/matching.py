@@ -16,6 +16,7 @@ from . import _core
 from .errors import InputError
 from .landmarks import Sighting, find_landmarks, is_own_table
 from .localizations import Localizations
+from .origin import Origin
 from .trace import Trace
 
 AXES = ("same", "swapped")
@@ -46,12 +47,19 @@ def match_table(trace: Trace, locs: Localizations, axes: str | None = None) -> M
         shift = locs.frame_base - trace.frame_base
     found = find_landmarks(trace, locs, shift)
     raw = Counter({way: count for way, count in found.items() if not way.corrected})
-    if trace.values.any():
+    if trace._moves:
         _check_corrections(trace, locs, raw.total(), found.total() - raw.total())
 
     seen = raw.most_common(1)[0][0] if raw else None
-    swapped = seen.swapped if seen and not axes else _swaps(trace, locs.origin.transposed, axes)
+    swapped = (
+        seen.swapped if seen and not axes else swaps(trace.origin, locs.origin.transposed, axes)
+    )
     notes = ["The file's x and y are the trace's y and x."] if swapped else []
+    if trace.map and trace.origin.landmarks and not seen:
+        notes.append(
+            "The trace was measured on other rows, and both its drift and its colour map were put "
+            "on these. For a file from another movie, give --map-only (map_only=True)."
+        )
     runs = len(trace.origin.run_starts)
     if runs and runs == len(locs.origin.run_starts):
         return Match(_run_by_run(trace, locs, shift), 0, swapped, tuple(notes))
@@ -83,7 +91,7 @@ def match_program(
             f"this trace counts frames on through {len(origin.run_starts)} joined runs, which "
             f"{program} would not do; put it on the files with `undrift apply`"
         )
-    swapped = _swaps(trace, False, axes)
+    swapped = swaps(origin, False, axes)
     if first_frame is not None:
         if not (isinstance(first_frame, int | np.integer) and abs(first_frame) < 2**53):
             raise InputError(f"first_frame is {first_frame!r}; it must be a frame number")
@@ -129,8 +137,8 @@ def _check_corrections(trace: Trace, locs: Localizations, raw: int, corrected: i
     raise InputError(f"{cause}; {remedy}")
 
 
-def _swaps(trace: Trace, transposed: bool | None, axes: str | None) -> bool:
-    if axes is None and {trace.origin.transposed, transposed} == {True, False}:
+def swaps(origin: Origin, transposed: bool | None, axes: str | None) -> bool:
+    if axes is None and {origin.transposed, transposed} == {True, False}:
         raise InputError(
             "DECODE's x and y are swapped against those of other programs, and only one side here "
             "is DECODE's. Give --axes swapped (axes=) if each program localized the movie itself "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import html
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields, is_dataclass
+from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from functools import partial
 from types import MappingProxyType
 from typing import Any, Self
@@ -17,6 +17,7 @@ from . import _core
 from .errors import InputError
 from .localizations import check_frame_base, frame_numbers, numbers
 from .origin import Origin
+from .ties import Alignment, LinearMap, Tie, core_map
 
 VERDICTS = ("ok", "no-drift", "unreliable")
 
@@ -80,7 +81,7 @@ class QuotedError:
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Trace:
-    """The drift of every frame, in nm. Corrected = raw − drift.
+    """The drift of every frame, in nm. Corrected = raw − drift, and then `map` if there is one.
 
     It is the data alone. The methods, the files and the report work on this, since `Drift`
     imports them.
@@ -96,6 +97,9 @@ class Trace:
         precision: the typical localization precision per axis.
         frame_base: the number that the source gives to a movie's first frame, where known.
         origin: what the trace was measured on, which `apply` and `save` check.
+        map: what `align` found beyond a shift, such as another colour's magnification.
+        alignment, ties: from `align`: the file's place among the others, and its ties to them.
+        channel_ties: between channels that were imaged in turn.
         method, settings: what made the trace, with the values that it chose.
         details: the method's own results, which are not saved.
     """
@@ -114,6 +118,10 @@ class Trace:
     precision: tuple[float, ...] | None
     frame_base: int | None
     origin: Origin
+    map: LinearMap | None
+    alignment: Alignment | None
+    ties: tuple[Tie, ...]
+    channel_ties: tuple[Tie, ...]
     method: str
     settings: Mapping[str, Any]
     details: Any
@@ -135,6 +143,10 @@ class Trace:
         precision: Iterable[float] | None = None,
         frame_base: int | None = None,
         origin: Origin | None = None,
+        map: LinearMap | None = None,
+        alignment: Alignment | None = None,
+        ties: Iterable[Tie] = (),
+        channel_ties: Iterable[Tie] = (),
         method: str = "external",
         settings: Mapping[str, Any] | None = None,
         details: Any = None,
@@ -149,7 +161,7 @@ class Trace:
             frames=frames,
             values=values,
             stderr=stderr,
-            rms_stderr=tuple(map(float, rms_stderr)),
+            rms_stderr=tuple(float(error) for error in rms_stderr),
             blind_z=bool(blind_z),
             verdict=verdict,
             reasons=tuple(reasons),
@@ -157,9 +169,13 @@ class Trace:
             spots=tuple(spots),
             camera_marks=tuple(camera_marks),
             left_out=left_out or LeftOut(),
-            precision=None if precision is None else tuple(map(float, precision)),
+            precision=None if precision is None else tuple(float(nm) for nm in precision),
             frame_base=None if frame_base is None else int(frame_base),
             origin=origin or Origin(),
+            map=map,
+            alignment=alignment,
+            ties=tuple(ties),
+            channel_ties=tuple(channel_ties),
             method=method,
             settings=MappingProxyType(plain(settings or {})),
             details=details,
@@ -199,6 +215,8 @@ class Trace:
             ),
             left_out=LeftOut(*(getattr(core.left_out, cause.name) for cause in fields(LeftOut))),
             precision=tuple(core.precision[:dims]),
+            map=LinearMap._from_core(core.map),
+            channel_ties=map(Tie._from_core, core.channel_ties),
             method=method,
             settings=settings or {},
             details=details,
@@ -227,7 +245,30 @@ class Trace:
     def digest(self) -> str:
         """A short name for the values, which the last digits lost by a spreadsheet do not alter."""
         rounded = self.values.round(3) + 0.0  # without −0
-        return hashlib.sha256(rounded.astype("<f8").tobytes()).hexdigest()[:16]
+        beyond = b"" if self.map is None else repr((self.map.matrix, self.map.centre)).encode()
+        return hashlib.sha256(rounded.astype("<f8").tobytes() + beyond).hexdigest()[:16]
+
+    @property
+    def _moves(self) -> bool:
+        return bool(self.map or self.values.any())
+
+    def _renumbered(self, frame_base: int | None) -> Self:
+        """With its frames counted from `frame_base`, where both ways are known."""
+        if frame_base is None or self.frame_base is None or frame_base == self.frame_base:
+            return self
+        return replace(self._shifted(frame_base - self.frame_base), frame_base=frame_base)
+
+    def _shifted(self, shift: int) -> Self:
+        """That many frames later."""
+        return replace(
+            self,
+            frames=self.frames + shift,
+            jumps=tuple(replace(jump, frame=jump.frame + shift) for jump in self.jumps),
+            channel_ties=tuple(
+                replace(tie, between=tuple(frame + shift for frame in tie.between))
+                for tie in self.channel_ties
+            ),
+        )
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         names = ["frame", *column_names("drift", self.dims), *column_names("stderr", self.dims)]
@@ -245,6 +286,8 @@ class Trace:
         text += f"; range {_per_axis(self._range())} nm"
         if error := self.quoted_error:
             text += f"; stderr {error}"
+        if self.map:
+            text += f"; magnification {self.map.magnification:.5f}"
         return text + (f"; jumps: {len(self.jumps)}" if self.jumps else "")
 
     def _range(self) -> tuple[float, ...]:
@@ -254,6 +297,13 @@ class Trace:
         """Rows of `values`; the end values are held outside the range."""
         rows = frame_numbers(frames).astype(np.int64) - self.frames[0]
         return np.asarray(self.values.take(rows, axis=0, mode="clip"))
+
+    def _corrected(self, frames: ArrayLike, raw: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Some positions, in the trace's own frames and axes, with none of `apply`'s checks."""
+        if not len(raw):
+            return raw
+        rows = _core.Table(np.arange(len(raw)), raw, None, None)
+        return _core.subtract(self.at(frames), 0, rows, core_map(self.map))
 
 
 def column_names(quantity: str, dims: int) -> list[str]:

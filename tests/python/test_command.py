@@ -154,7 +154,7 @@ def test_a_folder_gives_log_lines_a_table_and_json(tmp_path, capsys, answer):
     assert command("correct . --no-report --processes 1") == 0
     out, err = capsys.readouterr()
     assert err.splitlines() == ["[1/2] [red]a:smile:.csv: ok", "[2/2] b.csv: ok"]
-    assert "ok done 120 78.0 [red]a:smile:.csv" in " ".join(out.split())
+    assert "ok done 120 78 [red]a:smile:.csv" in " ".join(out.split())
     assert command("correct . --no-report --processes 1 --json") == 0
     first, _ = json.loads(capsys.readouterr().out)
     assert (first["verdict"], first["status"]) == ("ok", "skipped")

@@ -89,7 +89,7 @@ def test_the_table_alone_is_a_trace_made_elsewhere(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (TEXT.replace("file,1", "file,2"), "version 2"),
+        (TEXT.replace("file,1", "file,3"), "version 3"),
         (TEXT[: TEXT.index("3,100.0")], "cut off"),
         (TEXT[: TEXT.index("-2.25")], "line 16"),
         (TEXT.replace("-0.25", "n/a"), "line 15: drift_y_nm is 'n/a'"),

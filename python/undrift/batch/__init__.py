@@ -92,7 +92,7 @@ class Batch:
                 outcomes.append(outcome)
                 if on_outcome:
                     on_outcome(outcome)
-        outcomes.sort(key=lambda outcome: outcome.file)
+        outcomes = self._sorted(outcomes)
         if self.summary is not None:
             with os_errors(f"write {self.summary}"):
                 self.summary.parent.mkdir(parents=True, exist_ok=True)
@@ -113,6 +113,9 @@ class Batch:
             # Without a number, OpenMP chooses, and heeds OMP_NUM_THREADS.
             recipe = replace(recipe, threads=recipe.threads and threads)
             yield from (attempt(task, recipe, progress) for task in tasks)
+
+    def _sorted(self, outcomes: list[Outcome]) -> list[Outcome]:
+        return sorted(outcomes, key=lambda outcome: outcome.file)
 
     def _check_summary(self, path: Path) -> None:
         with os_errors(f"write {path}"):

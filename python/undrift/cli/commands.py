@@ -3,19 +3,20 @@
 import os
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
 from ..errors import InputError
 from ..version import __version__
 from . import display
-from .options import OUTPUT, Estimate, Output, Reading, Workers, lengths
+from .options import ESTIMATE, Axes, Estimate, Method, Output, Reading, Report, Ties, Workers
+
+if TYPE_CHECKING:
+    from ..batch import Batch
 
 BAD_INPUT = 2
 UNRELIABLE = 3
-
-Axes = Literal["same", "swapped"]
 
 app = App(
     name="undrift",
@@ -33,10 +34,9 @@ def correct(
     files: list[Path],
     /,
     *,
-    no_report: Annotated[bool, Parameter(group=OUTPUT)] = False,
-    report: Annotated[Literal["png", "pdf", "svg"], Parameter(group=OUTPUT)] = "png",
-    crop: Annotated[str | None, Parameter(group=OUTPUT, allow_leading_hyphen=True)] = None,
+    report: Report | None = None,
     output: Output | None = None,
+    method: Method | None = None,
     estimate: Estimate | None = None,
     reading: Reading | None = None,
     workers: Workers | None = None,
@@ -48,23 +48,50 @@ def correct(
 
     Args:
         files: Localization files, or folders of them.
-        no_report: Draw no report.
-        report: The report's format.
-        crop: The square that the report enlarges, as X,Y,SIDE in nm; X and Y are its centre.
     """
-    keywords = (estimate or Estimate()).keywords() | {"report": not no_report and report}
-    if crop is not None:
-        keywords["crop"] = lengths(crop, "--crop", "X,Y,SIDE")
+    keywords = _keywords(report or Report(), method or Method(), estimate or Estimate())
     return _run(files, keywords, output or Output(), reading or Reading(), workers or Workers())
 
 
 @app.command(sort_key=2)
+def align(
+    files: list[Path],
+    /,
+    *,
+    report: Report | None = None,
+    output: Output | None = None,
+    ties: Ties | None = None,
+    estimate: Estimate | None = None,
+    reading: Reading | None = None,
+    threads: Annotated[int | None, Parameter(group=ESTIMATE)] = None,
+) -> int:
+    """Remove the drift of several files, and put them all in the first one's coordinates.
+
+    For parts of a movie, Exchange-PAINT and RESI rounds, and colours. Writes `NAME_undrifted.EXT`
+    and `NAME_drift.csv` for each, and one report, `FIRST_alignment.png`.
+
+    Args:
+        files: Localization files, in the order of their acquisition.
+        threads: All cores by default.
+    """
+    from ..batch.experiment import AlignedBatch
+
+    output = output or Output()
+    _limit_polars(threads)
+    groups = report or Report(), ties or Ties(), estimate or Estimate(), reading or Reading()
+    keywords = _keywords(output, *groups) | {"threads": threads}
+    batch = AlignedBatch(files, output.output_dir, keywords, output.summary)
+    return _carry_out(batch, output, Workers())
+
+
+@app.command(sort_key=3)
 def apply(
     drift: Path,
     files: list[Path],
     /,
     *,
     axes: Axes | None = None,
+    map_only: bool = False,
     output: Output | None = None,
     reading: Reading | None = None,
 ) -> int:
@@ -76,14 +103,15 @@ def apply(
         drift: A `NAME_drift.csv`, or Picasso's `_drift.txt`.
         files: Localization files, or folders of them.
         axes: The files' x and y against the trace's, where only one side is DECODE's.
+        map_only: Apply only the colour map that `align` measured, to files of any movie.
     """
     from ..trace_files import load_unless_in_pixels
 
-    keywords = {"drift": load_unless_in_pixels(drift) or drift, "axes": axes}
+    keywords = {"drift": load_unless_in_pixels(drift) or drift, "axes": axes, "map_only": map_only}
     return _run(files, keywords, output or Output(), reading or Reading(), Workers(processes=1))
 
 
-@app.command(sort_key=3)
+@app.command(sort_key=4)
 def export(
     drift: Path,
     /,
@@ -107,7 +135,8 @@ def export(
         frame_count: The length of the movie, if the trace is shorter.
         first_frame: The trace's frame that is Picasso's frame 0, or ThunderSTORM's frame 1.
         axes: The program's x and y against those of a trace from DECODE's file.
-        force: Export an unreliable trace, although those formats cannot mark it as such.
+        force: Export an unreliable trace, or one with a colour map, although those formats hold
+            neither the mark nor the map.
         overwrite: Replace an earlier export of this drift file.
     """
     from ..correction.export import export_trace
@@ -122,13 +151,15 @@ def export(
     options = Export(pixel_size, frame_count, first_frame, axes, force)
     target = export_trace(trace, drift, output_dir or drift.parent, to, options, overwrite)
     display.say(f"Wrote {target}")
+    if trace.map:
+        display.say("The colour map was left out; `undrift apply` applies it too.")
     if trace.dims == 3:
         ignores = "ThunderSTORM" if to == "thunderstorm" else "`picasso undrift --fromfile`"
         display.say(f"{ignores} corrects x and y only; `undrift apply` corrects z too.")
     return code
 
 
-@app.command(sort_key=4)
+@app.command(sort_key=5)
 def describe(drift: Path, file: Path | None = None, /, *, reading: Reading | None = None) -> None:
     """Print the report's paragraph for a methods section, with what to cite.
 
@@ -152,7 +183,7 @@ def describe(drift: Path, file: Path | None = None, /, *, reading: Reading | Non
     display.say(methods_paragraph(trace, resolution))
 
 
-@app.command(sort_key=5)
+@app.command(sort_key=6)
 def demo(*, output_dir: Annotated[Path, Parameter(alias="-o")] = Path("undrift-demo")) -> None:
     """Simulate a movie, correct it, and show the error against the truth.
 
@@ -164,7 +195,7 @@ def demo(*, output_dir: Annotated[Path, Parameter(alias="-o")] = Path("undrift-d
     print(run_demo(output_dir))
 
 
-@app.command(sort_key=6)
+@app.command(sort_key=7)
 def methods() -> None:
     """List the methods and the settings that `--set` takes."""
     from .settings import describe_methods
@@ -176,15 +207,26 @@ def _run(
     files: list[Path], keywords: dict[str, Any], output: Output, reading: Reading, workers: Workers
 ) -> int:
     from ..batch import Batch
-    from ..batch.workers import dask_executor
     from ..correction.recipe import Recipe
 
-    if workers.threads and workers.threads > 0:  # before a filter is parsed, which starts polars
-        os.environ["POLARS_MAX_THREADS"] = str(workers.threads)
-    recipe = Recipe.of(
-        keywords | output.keywords() | reading.keywords() | {"threads": workers.threads}
-    )
-    batch = Batch(files, output.output_dir, recipe, output.summary)
+    _limit_polars(workers.threads)
+    recipe = Recipe.of(keywords | _keywords(output, reading) | {"threads": workers.threads})
+    return _carry_out(Batch(files, output.output_dir, recipe, output.summary), output, workers)
+
+
+def _keywords(*groups: Any) -> dict[str, Any]:
+    return {name: value for group in groups for name, value in group.keywords().items()}
+
+
+def _limit_polars(threads: int | None) -> None:
+    """Before a filter is parsed, which starts polars."""
+    if threads and threads > 0:
+        os.environ["POLARS_MAX_THREADS"] = str(threads)
+
+
+def _carry_out(batch: "Batch", output: Output, workers: Workers) -> int:
+    from ..batch.workers import dask_executor
+
     cluster = nullcontext() if workers.scheduler is None else dask_executor(workers.scheduler)
     with cluster as executor, display.Watcher(batch) as watcher:
         outcomes = batch.run(executor, workers.processes, watcher.finished, watcher.working)

@@ -3,16 +3,19 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
 from ..errors import InputError
 
 OUTPUT = Group("Output", sort_key=1)
-ESTIMATE = Group("Estimate", sort_key=2)
-READING = Group("Reading", sort_key=3)
-WORKERS = Group("Workers", sort_key=4)
+TIES = Group("Ties", sort_key=2)
+ESTIMATE = Group("Estimate", sort_key=3)
+READING = Group("Reading", sort_key=4)
+WORKERS = Group("Workers", sort_key=5)
+
+Axes = Literal["same", "swapped"]
 
 
 @Parameter(name="*", group=OUTPUT)
@@ -39,13 +42,71 @@ class Output:
         return {name: getattr(self, name) for name in ("force", "overwrite", "drop_near_jumps")}
 
 
+@Parameter(name="*", group=OUTPUT)
+@dataclass(kw_only=True)
+class Report:
+    """
+    Attributes:
+        no_report: Draw no report.
+        report: The report's format.
+        crop: The square that the report enlarges, as X,Y,SIDE in nm; X and Y are its centre.
+    """
+
+    no_report: bool = False
+    report: Literal["png", "pdf", "svg"] = "png"
+    crop: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+
+    def keywords(self) -> dict[str, Any]:
+        crop = None if self.crop is None else _lengths(self.crop, "--crop", "X,Y,SIDE")
+        return {"report": not self.no_report and self.report, "crop": crop}
+
+
+@Parameter(name="*", group=ESTIMATE)
+@dataclass(kw_only=True)
+class Method:
+    """
+    Attributes:
+        method: auto, basdi, correlation or fiducials.
+        set: A setting of the method, as NAME=VALUE; may be repeated. See `undrift methods`.
+    """
+
+    method: str = "auto"
+    set: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
+
+    def keywords(self) -> dict[str, Any]:
+        from .settings import make_method
+
+        return {"method": make_method(self.method, _pairs(self.set, "--set"))}
+
+
+@Parameter(name="*", group=TIES)
+@dataclass(kw_only=True)
+class Ties:
+    """
+    Attributes:
+        tie: Use only this kind of tie; "together" says that the files were imaged at the same
+            time. By default each pair of files is tied by the best kind that it has.
+        fit: How far a file may be reshaped. By default, as little as the evidence allows.
+        map: A bead slide's `NAME_drift.csv`, whose colour map is used. Give one for each file
+            after the first, in order, or "none" for a file in the first one's colour.
+        axes: DECODE's x and y against those of the other files.
+    """
+
+    tie: Literal["sites", "beads", "structure", "together"] | None = None
+    fit: Literal["shift", "similarity", "affine"] | None = None
+    map: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
+    axes: Axes | None = None
+
+    def keywords(self) -> dict[str, Any]:
+        maps = [None if name == "none" else name for name in self.map]
+        return {"tie": self.tie, "fit": self.fit, "maps": maps, "axes": self.axes}
+
+
 @Parameter(name="*", group=ESTIMATE)
 @dataclass(kw_only=True)
 class Estimate:
     """
     Attributes:
-        method: auto, basdi, correlation or fiducials.
-        set: A setting of the method, as NAME=VALUE; may be repeated. See `undrift methods`.
         zero: Where the trace is zero: at the first or last frame, or in the mean.
         exclude: Estimate without the rectangle XMIN,YMIN,XMAX,YMAX in nm; may be repeated.
         exclude_beads: Estimate from the molecules alone.
@@ -53,8 +114,6 @@ class Estimate:
             'sigma < 200 AND frame > 100'. All rows are corrected.
     """
 
-    method: str = "auto"
-    set: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
     zero: str = "first"
     exclude: Annotated[list[str], Parameter(show_default=False, allow_leading_hyphen=True)] = field(
         default_factory=list
@@ -63,12 +122,11 @@ class Estimate:
     where: str | None = None
 
     def keywords(self) -> dict[str, Any]:
-        from .settings import make_method
-
         return {
-            "method": make_method(self.method, _pairs(self.set, "--set")),
             "zero": self.zero,
-            "exclude": [lengths(text, "--exclude", "XMIN,YMIN,XMAX,YMAX") for text in self.exclude],
+            "exclude": [
+                _lengths(text, "--exclude", "XMIN,YMIN,XMAX,YMAX") for text in self.exclude
+            ],
             "exclude_beads": self.exclude_beads,
             "where": self.where,
         }
@@ -128,7 +186,7 @@ def _pairs(items: list[str], option: str) -> dict[str, str]:
     return pairs
 
 
-def lengths(text: str, option: str, form: str) -> list[float]:
+def _lengths(text: str, option: str, form: str) -> list[float]:
     """As many numbers as `form` has names."""
     with suppress(ValueError):
         values = list(map(float, text.split(",")))

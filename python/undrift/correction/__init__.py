@@ -32,6 +32,7 @@ def correct(
     where: Where | None = None,
     drop_near_jumps: int = 0,
     axes: str | None = None,
+    map_only: bool = False,
     report: str | bool = "png",
     crop: Sequence[float] | None = None,
     force: bool = False,
@@ -50,7 +51,7 @@ def correct(
         drift: a trace or its file, to apply in place of an estimate, as `undrift apply` does.
             Only the corrected file is written then.
         drop_near_jumps: leave out the rows of this many frames on either side of each jump.
-        axes: as for `Drift.apply`.
+        axes, map_only: as for `Drift.apply`.
         report: "png", "pdf", "svg", or False for none.
         crop: the square that the report enlarges: the x and y of its centre and its side, in nm.
         force: write the corrected file even if the verdict is "unreliable".
@@ -67,6 +68,7 @@ def correct(
         where=where,
         drop_near_jumps=drop_near_jumps,
         axes=axes,
+        map_only=map_only,
         report=report,
         crop=crop,
         force=force,

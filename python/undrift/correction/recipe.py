@@ -11,6 +11,7 @@ from typing import Any
 
 from ..applying import check_jump_margin
 from ..errors import InputError
+from ..estimation import AnyTrace, with_filter
 from ..formats import ReadOptions
 from ..formats.selection import Where, as_expression
 from ..matching import check_axes
@@ -35,6 +36,7 @@ class Recipe:
     where: Where | None = None
     drop_near_jumps: int = 0
     axes: str | None = None
+    map_only: bool = False
     report: str | bool = "png"
     crop: Sequence[float] | None = None
     force: bool = False
@@ -46,6 +48,8 @@ class Recipe:
             raise InputError(f"report is {self.report!r}; choose from {', '.join(REPORTS)}, False")
         check_jump_margin(self.drop_near_jumps)
         check_axes(self.axes)
+        if self.map_only and self.drift is None:
+            raise InputError("map_only needs the trace that holds the map, as drift=")
         self.fingerprint(self.read.pixel_size)
 
     @classmethod
@@ -58,6 +62,9 @@ class Recipe:
     @property
     def report_format(self) -> str | None:
         return "png" if self.report is True else self.report or None
+
+    def with_filter(self, drift: AnyTrace) -> AnyTrace:
+        return drift if self.where is None else with_filter(drift, self.where)
 
     def fingerprint(self, pixel_size: float | None) -> str:
         """The same for two recipes only if they give the same trace and the same table.

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from ..applying import colour_map_alone
 from ..drift import Drift
 from ..errors import InputError, os_errors
-from ..estimation import estimate, restricted, with_filter
+from ..estimation import estimate, restricted
 from ..formats.source import Source, naming
 from ..localizations import Localizations, numbers
 from ..methods.base import Progress
@@ -42,11 +44,26 @@ def run(task: Task, recipe: Recipe, progress: Progress | None = None) -> Correct
     source = open_file(task.path, recipe.read)
     with os_errors(f"use the folder {task.directory}"), ThreadPoolExecutor(1) as hasher:
         recover(task)
-        job = _Run(task, recipe, source, progress, hasher)
+        job = FileRun(task, recipe, source, progress, hasher)
         return job.correct() if recipe.drift is None else job.apply(recipe.drift)
 
 
-class _Run:
+class Staged(NamedTuple):
+    """The names and digests of the files to place, and the result once they are."""
+
+    files: dict[str, str]
+    result: Correction
+
+
+class FileRun:
+    """One file's outputs, those of an earlier run, and the steps from these to those.
+
+    Attributes:
+        reports, fingerprint: an experiment puts its own in their place, before `resume`.
+        kept, saved, obsolete: `resume` finds the earlier outputs that stay, the traces in them,
+            and those that must go.
+    """
+
     def __init__(
         self,
         task: Task,
@@ -65,10 +82,16 @@ class _Run:
         self.content = hasher.submit(digest, *inputs)
         records = find_records(task.directory, task.name)
         self.earlier = Ownership(task, inputs, self.content.result() if records else "", records)
+        self.fingerprint: Callable[[], str] = self.own_fingerprint
+        self.kept: list[Path] = []
+        self.saved: list[Drift] = []
+        self.obsolete: list[Path] = []
 
     def apply(self, trace: Trace | str | os.PathLike[str]) -> Correction:
         if not isinstance(trace, Trace):
             trace = Drift.load(trace, pixel_size=self.source.pixel_size)
+        if self.recipe.map_only:
+            trace = colour_map_alone(trace, self.source.locs)
         drifts = [Drift._of(trace)]
         if len(self.source.acquisitions) > 1:
             raise InputError(
@@ -86,6 +109,17 @@ class _Run:
         return self._result(drifts, self.tables, notes)
 
     def correct(self) -> Correction:
+        if done := self.resume():
+            return done
+        with staging(self.task) as stage:
+            tables = self.informing_rows()
+            drifts = self._drifts(tables)
+            self._write_reports(stage, tables, drifts)
+            notes = [*self.source.notes, *self._late_start(tables)]
+            return self.publish(stage, self.stage_outputs(stage, drifts, notes))
+
+    def resume(self) -> Correction | None:
+        """The result, if an earlier run left it whole. Otherwise it finds what to keep of that."""
         record = self.earlier.records.get(self.traces[0])
         fault = self._why_stale(record)
         kept = [] if fault else self.earlier.intact[self.traces[0]]
@@ -93,32 +127,40 @@ class _Run:
         if record and record.crop != self._crop():
             redrawn = [path for path in self.reports if path in kept]
             kept = [path for path in kept if path not in redrawn]
-        saved = list(map(Drift.load, self.traces)) if set(self.traces) <= set(kept) else None
-        if record and saved:
-            if {*self.reports, *(self.tables if self._trusts(saved) else ())} <= set(kept):
-                return self._result(saved, kept, record.notes, skipped=True)
-        else:
-            kept = []
+        if record and set(self.traces) <= set(kept):
+            self.kept, self.saved = kept, list(map(Drift.load, self.traces))
+            if {*self.reports, *(self.tables if self._trusts(self.saved) else ())} <= set(kept):
+                return self._result(self.saved, kept, record.notes, skipped=True)
+        room = self._make_room([*self.kept, *redrawn], fault or "is out of date")
+        self.obsolete = [*redrawn, *room]
+        return None
 
-        old = [*redrawn, *self._make_room([*kept, *redrawn], fault or "is out of date")]
-        with staging(self.task) as stage:
-            tables = self._informing_rows()
-            drifts = self._drifts(tables, saved, kept)
-            notes = [*self.source.notes, *self._late_start(tables)]
-            if self._trusts(drifts) and not set(self.tables) <= set(kept):
-                notes += self._write_table(stage, drifts)
-            elif record and kept:
-                notes = list(record.notes)
-            self._write_reports(stage, tables, drifts, kept)
-            files = {
-                path.name: digest(stage / path.name)
-                for path in (*self.tables, *self.reports)
-                if path not in kept and (stage / path.name).exists()
-            }
-            outputs = {path.name: record.outputs[path.name] for path in kept if record} | files
-            files |= self._write_traces(stage, drifts, self._record(outputs, notes, drifts))
-            publish(stage, files, old, updated=kept)
-        return self._result(drifts, [self.task.directory / name for name in outputs | files], notes)
+    def reports_to_draw(self) -> list[Path]:
+        return [path for path in self.reports if path not in self.kept]
+
+    def stage_outputs(self, stage: Path, drifts: Sequence[Drift], notes: Sequence[str]) -> Staged:
+        """Write the tables and traces that are not kept. The reports must be in `stage` by now."""
+        record, kept = self.earlier.records.get(self.traces[0]), self.kept
+        if self._trusts(drifts) and not set(self.tables) <= set(kept):
+            notes = [*notes, *self._write_table(stage, drifts)]
+        elif record and kept:
+            notes = record.notes
+        files = {
+            path.name: digest(stage / path.name)
+            for path in (*self.tables, *self.reports)
+            if path not in kept and (stage / path.name).exists()
+        }
+        outputs = {path.name: record.outputs[path.name] for path in kept if record} | files
+        files |= self._write_traces(stage, drifts, self._record(outputs, notes, drifts))
+        paths = [self.task.directory / name for name in outputs | files]
+        return Staged(files, self._result(drifts, paths, notes))
+
+    def publish(self, stage: Path, staged: Staged) -> Correction:
+        publish(stage, staged.files, self.obsolete, updated=self.kept)
+        return staged.result
+
+    def own_fingerprint(self) -> str:
+        return self.recipe.fingerprint(self.source.pixel_size)
 
     def _make_room(self, kept: Sequence[Path], fault: str) -> list[Path]:
         """The earlier outputs that must go, with those last that hold the record of the others.
@@ -138,8 +180,8 @@ class _Run:
             return "exists"
         if record.input != self.content.result():
             return "was made from other data than the input now holds"
-        if record.recipe != self.recipe.fingerprint(self.source.pixel_size):
-            return "was made with other options or another version of undrift"
+        if record.recipe != self.fingerprint():
+            return "was made with other options or another version of undrift, or with other files"
         return None
 
     def _record(
@@ -147,7 +189,7 @@ class _Run:
     ) -> Record:
         return Record(
             self.content.result(),
-            self.recipe.fingerprint(self.source.pixel_size),
+            self.fingerprint(),
             outputs,
             notes,
             way_to_input(self.task),
@@ -161,7 +203,7 @@ class _Run:
     def _trusts(self, drifts: Sequence[Drift]) -> bool:
         return self.recipe.force or all(drift.verdict != "unreliable" for drift in drifts)
 
-    def _informing_rows(self) -> list[Localizations]:
+    def informing_rows(self) -> list[Localizations]:
         """Each acquisition's rows, flagged by the filter."""
         acquisitions = self.source.acquisitions
         if self.recipe.where is None:
@@ -169,11 +211,10 @@ class _Run:
         selected = self.source.select(self.recipe.where)
         return [restricted(one.locs, selected[one.rows]) for one in acquisitions]
 
-    def _drifts(
-        self, tables: Sequence[Localizations], saved: list[Drift] | None, kept: Sequence[Path]
-    ) -> list[Drift]:
+    def _drifts(self, tables: Sequence[Localizations]) -> list[Drift]:
         """An output that is added to an earlier run's must come from that run's traces."""
-        if saved and set(self.reports) <= set(kept):
+        saved = self.saved
+        if saved and not self.reports_to_draw():
             return saved
         drifts = list(map(self._estimate, tables))  # for the details, which a report may draw
         if saved and [drift.digest for drift in saved] != [drift.digest for drift in drifts]:
@@ -192,7 +233,7 @@ class _Run:
                 exclude_beads=recipe.exclude_beads,
                 progress=self.progress,
             )
-        return drift if recipe.where is None else with_filter(drift, recipe.where)
+        return recipe.with_filter(drift)
 
     def _late_start(self, tables: Sequence[Localizations]) -> list[str]:
         """Files of one movie are only in register if their traces are zero at the same time."""
@@ -202,20 +243,17 @@ class _Run:
             if missed > min(_LATE_FRAMES, max(1, _LATE_SHARE * int(locs.frame.max()))):
                 return [
                     f"The trace starts late, at frame {first:,}. The drift before that is unknown, "
-                    "so this file is not in register with one that starts earlier."
+                    "so this file is not in register with one that starts earlier. `undrift align` "
+                    "puts several files in register."
                 ]
         return []
 
     def _write_reports(
-        self,
-        stage: Path,
-        tables: Sequence[Localizations],
-        drifts: Sequence[Drift],
-        kept: Sequence[Path],
+        self, stage: Path, tables: Sequence[Localizations], drifts: Sequence[Drift]
     ) -> None:
         each = zip(self.reports, self.source.acquisitions, tables, drifts, strict=False)
         for path, one, locs, drift in each:
-            if path not in kept:
+            if path not in self.kept:
                 if self.progress:
                     self.progress("drawing the report", 0)
                 from ..report import write_report
@@ -227,7 +265,7 @@ class _Run:
                         stage / path.name, locs, drift, title=title, crop=crop, vendor=vendor
                     )
 
-    def _write_traces(self, stage: Path, drifts: list[Drift], record: Record) -> dict[str, str]:
+    def _write_traces(self, stage: Path, drifts: Sequence[Drift], record: Record) -> dict[str, str]:
         """Their names and digests. The first, in which a run looks for the record, comes last."""
         names = [path.name for path in self.traces]
         texts = dict(zip(names, map(drift_file.compose, drifts), strict=True))

@@ -48,6 +48,10 @@ def _step(trace: Trace) -> dict[str, Any]:
         "Drift verdict": trace.verdict,
         TRACE_KEY: trace.digest,
     }
+    if trace.alignment:
+        step["Aligned to"] = trace.alignment.files[0]
+    if trace.map:
+        step["Colour map"] = json.loads(json.dumps(vars(trace.map)))
     if error := trace.quoted_error:
         step["Drift standard error (nm)"] = float(length_text(error.nm))
     return step

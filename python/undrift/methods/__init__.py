@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -47,6 +47,15 @@ def find_trace(
 ) -> Trace:
     """What `undrift.estimate` does once it has the localizations."""
     method, shared = as_method(method), shared_settings(threads, zero, exclude, exclude_beads)
+    rows, first, last = informing_rows(locs)
+    trace = method._run(
+        rows._table(), core_options(threads, shared, first, last, progress), progress
+    )
+    return replace(trace, frame_base=locs.frame_base, settings={**trace.settings, **shared})
+
+
+def informing_rows(locs: Localizations) -> tuple[Localizations, int | None, int | None]:
+    """The usable rows, and the first and the last frame of their trace, unless they tell."""
     first = last = None
     if locs.frame_count is not None:
         first = locs.frame_base or 0
@@ -58,12 +67,20 @@ def find_trace(
         ends = [int(locs.frame.min()), int(locs.frame.max())]
         first, last = (ends[0] if first is None else first), (ends[1] if last is None else last)
         locs = locs._take(locs.usable)
-    regions = shared.get("exclude", ())
-    options = _core.Options(
-        threads or 0, _core.Zero[zero], first, last, regions, bool(exclude_beads), progress
-    )
-    trace = method._run(locs._table(), options, progress)
-    return replace(trace, frame_base=locs.frame_base, settings={**trace.settings, **shared})
+    return locs, first, last
+
+
+def core_options(
+    threads: int | None,
+    shared: Mapping[str, Any],
+    first: int | None,
+    last: int | None,
+    progress: Progress | None,
+) -> _core.Options:
+    """`shared` is from `shared_settings`."""
+    zero, regions = _core.Zero[shared.get("zero", "first")], shared.get("exclude", ())
+    no_beads = "exclude_beads" in shared
+    return _core.Options(threads or 0, zero, first, last, regions, no_beads, progress)
 
 
 def shared_settings(

@@ -9,7 +9,8 @@ from pathlib import Path
 REPORTS = ("png", "pdf", "svg")
 _OUTPUT = re.compile(
     r"(.*)_undrifted(?:\.[^.]*)?(?i:\.gz)?"
-    rf"|(.*?)(?:_acq\d+)?_drift\.(?:csv|{'|'.join(REPORTS)})",
+    rf"|(.*?)(?:_acq\d+)?_drift\.(?:csv|{'|'.join(REPORTS)})"
+    rf"|(.*)_alignment\.(?:{'|'.join(REPORTS)})",
     re.DOTALL,
 )
 
@@ -32,6 +33,10 @@ class Task:
     def corrected(self) -> Path:
         return self.directory / f"{self.name}_undrifted{split_name(self.path)[1]}"
 
+    def alignment_report(self, kind: str) -> Path:
+        """That of an experiment whose first file this is."""
+        return self.directory / f"{self.name}_alignment.{kind}"
+
     def traces(self, labels: list[str]) -> list[Path]:
         """A drift file for each acquisition, by the file's own numbers if it has such."""
         if not all(label.isascii() and label.isdigit() for label in labels):
@@ -49,4 +54,4 @@ def split_name(path: Path) -> tuple[str, str]:
 def owner(file_name: str) -> str | None:
     """The NAME of which a file would be an output, if it is named like one."""
     match = _OUTPUT.fullmatch(file_name)
-    return match and (match[1] or match[2])
+    return match and (match[1] or match[2] or match[3])

@@ -60,12 +60,16 @@ def publish(
     """
     directory = stage.parent.parent
     (stage / _JOURNAL).write_text(json.dumps(files), encoding="utf-8")
-    for path in removed:
-        path.unlink(missing_ok=True)
+    remove(removed)
     for name in files:
         if os.path.lexists(directory / name) and directory / name not in updated:
             raise InputError(f"{directory / name} appeared during the run, and was left as it is")
         (stage / name).replace(directory / name)
+
+
+def remove(paths: Sequence[Path]) -> None:
+    for path in paths:
+        path.unlink(missing_ok=True)
 
 
 def recover(task: Task) -> None:

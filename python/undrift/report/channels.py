@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from colorsys import hsv_to_rgb
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +16,13 @@ _BINS = 200
 _LEAST_BIN = 50  # rows
 _PURE = 0.9  # leaves room for mislabelled rows
 _MOST_CHANGES = 24  # more are channels that alternate, and are in effect simultaneous
+
+
+def colours_for(count: int) -> Sequence[tuple[float, float, float]]:
+    """One for each of that many layers of a picture: `COLOURS`, or else steps in hue."""
+    if count <= len(COLOURS):
+        return COLOURS[:count]
+    return [hsv_to_rgb((5 / 6 + step / count) % 1, 0.85, 1) for step in range(count)]
 
 
 def coloured_channels(rows: Rows) -> list[str]:

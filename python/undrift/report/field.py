@@ -108,15 +108,27 @@ class Field:
         locs = self.locs
         frame = locs.frame[index].astype(np.int64)
         raw = np.column_stack([axis[index] for axis in locs.position.T[: self.dims]]).astype(float)
-        corrected = raw - self.drift.at(frame)[:, : self.dims]
+        corrected = self.drift._corrected(frame, raw)
         channel = None if locs.channel is None else locs.channel[index]
         return Rows(index, frame, raw, corrected, channel)
 
     def near(self, window: Window) -> Rows:
         """The rows in that rectangle of the camera over which the window drifts."""
         lateral = self.drift.values[:, :2]
-        low = window.centre - window.side / 2 + lateral.min(axis=0)
-        high = window.centre + window.side / 2 + lateral.max(axis=0)
+        half = window.side / 2 + self.map_reach(window)
+        return self.on_camera(
+            window.centre - half + lateral.min(axis=0), window.centre + half + lateral.max(axis=0)
+        )
+
+    def map_reach(self, window: Window) -> float:
+        """About the furthest that the trace's map moves a row of the window."""
+        if (linear := self.drift.map) is None:
+            return 0.0
+        distance = np.abs(window.centre - linear.centre) + window.side / 2
+        return float((np.abs(linear.matrix - np.eye(2)) @ distance).max())
+
+    def on_camera(self, low: Floats, high: Floats) -> Rows:
+        """The rows whose raw x and y lie between those corners."""
         x, y = self.locs.position.T[:2]
         index = np.flatnonzero((x >= low[0]) & (x <= high[0]))
         y = y[index]

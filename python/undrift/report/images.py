@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .channels import COLOURS, coloured_channels
+from .channels import COLOURS, coloured_channels, colours_for
 from .field import Field, Floats, Rows, Window
 
 if TYPE_CHECKING:
@@ -37,11 +37,7 @@ class Pictures:
         offsets = rows.corrected[:, :2] - extent.centre
         layers = self._layers(rows, offsets, (extent.side, extent.side))
         show(axes, layers, white_levels(layers), (extent.side, extent.side))
-        # At least wide enough to be seen.
-        half = max(self._crop.side, extent.side / 20) / 2
-        x, y = self._crop.centre - extent.centre
-        corners = half * np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]])
-        axes.plot(x + corners[0], y + corners[1], color="cyan", linewidth=0.8)
+        outline_crop(axes, self._crop, extent)
         for line, (label, colour) in enumerate(zip(self._channels, COLOURS, strict=False)):
             name = f"channel {label.removesuffix('.0'):.20}"
             axes.text(
@@ -78,14 +74,7 @@ class Pictures:
     def draw_side_view(self, before: Axes, after: Axes) -> None:
         """The same crop in x and z, with z pointing up."""
         offsets, side = self._offsets(), self._crop.side
-        inside = [Window(np.zeros(2), side).holds(offset) for offset in offsets]
-        z = offsets[1][inside[1] & np.isfinite(offsets[1][:, 2]), 2]
-        low, high = np.quantile(z, [0.01, 0.99]) if z.size else (0, 0)
-        depth = max(1.3 * (high - low), side / 4)
-        views = [
-            np.column_stack([offset[:, 0], np.where(held, (low + high) / 2 - offset[:, 2], np.nan)])
-            for offset, held in zip(offsets, inside, strict=True)
-        ]
+        views, depth = side_views(offsets, offsets[1], side)
         self._draw_pair((before, after), views, (side, depth), upright="z")
 
     def _offsets(self) -> list[Floats]:
@@ -114,6 +103,28 @@ class Pictures:
         return density(groups, size, self._field.precision)
 
 
+def outline_crop(axes: Axes, crop: Window, extent: Window) -> None:
+    """A box on a picture of `extent`, at least wide enough to be seen."""
+    half = max(crop.side, extent.side / 20) / 2
+    x, y = crop.centre - extent.centre
+    corners = half * np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]])
+    axes.plot(x + corners[0], y + corners[1], color="cyan", linewidth=0.8)
+
+
+def side_views(
+    offsets: Sequence[Floats], corrected: Floats, side: float
+) -> tuple[list[Floats], float]:
+    """Those within a crop in x and z, with z up, and a depth that holds the `corrected` ones."""
+    crop = Window(np.zeros(2), side)
+    z = corrected[crop.holds(corrected) & np.isfinite(corrected[:, 2]), 2]
+    low, high = np.quantile(z, [0.01, 0.99]) if z.size else (0, 0)
+    views = [
+        np.column_stack([at[:, 0], np.where(crop.holds(at), (low + high) / 2 - at[:, 2], np.nan)])
+        for at in offsets
+    ]
+    return views, max(1.3 * (high - low), side / 4)
+
+
 def density(groups: Sequence[Floats], size: Sequence[float], precision: float) -> Floats:
     """(groups, y, x) density of offsets from the middle of a picture of that size."""
     counts = np.zeros((len(groups), _PIXELS, _PIXELS))
@@ -128,14 +139,18 @@ def density(groups: Sequence[Floats], size: Sequence[float], precision: float) -
 
 
 def show(
-    axes: Axes, layers: Floats, levels: Floats, size: Sequence[float], upright: str = ""
+    axes: Axes,
+    layers: Floats,
+    levels: Floats,
+    size: Sequence[float],
+    upright: str = "",
 ) -> None:
     """One layer is drawn by its brightness, and several in the channels' colours."""
     from matplotlib import colormaps
 
     brightness = (layers / levels[:, None, None]).clip(0, 1) ** 0.7
     if len(layers) > 1:
-        colours = np.einsum("cyx,ck->yxk", brightness, COLOURS[: len(layers)])
+        colours = np.einsum("cyx,ck->yxk", brightness, colours_for(len(layers)))
         image = (255 * colours.clip(0, 1)).astype(np.uint8)
     else:
         image = colormaps["inferno"](brightness[0], bytes=True)

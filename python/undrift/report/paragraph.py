@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ..trace import Trace, length_text
 from ..version import __version__
 from .resolution import Resolution
+from .tie_words import all_ties, files_without_z_tie, tied_by
 from .words import counted, drift_range, listed, resolution_text, share_text
 
 _BASDI = "Elmokadem and Yu, Biophys. J. 109, 1772, 2015"
@@ -26,12 +29,44 @@ def methods_paragraph(drift: Trace, resolution: Resolution | None = None) -> str
 
     `resolution`, from `held_out_resolution`, adds its figures where it has any.
     """
-    sentences = [_origin(drift), *_inputs(drift), _outcome(drift)]
+    sentences = [_origin(drift), *_inputs(drift), *_placement(drift), _outcome(drift)]
     if drift.blind_z:
         sentences.append("The data could not show drift in z, which was left uncorrected.")
     if resolution and resolution.after:
         sentences.append(_gain(drift, resolution, resolution.after))
     return " ".join(sentences)
+
+
+def alignment_paragraph(drifts: Sequence[Trace]) -> str:
+    """The same for all the traces of an experiment."""
+    sentences = [
+        f"Sample drift in {counted(len(drifts), 'file')} was estimated with undrift {__version__} "
+        f"{_METHODS['auto']}."
+    ]
+    if evidence := tied_by(all_ties(drifts)):
+        sentences.append(f"The files were registered to the first {evidence}.")
+    if mapped := sum(drift.map is not None for drift in drifts):
+        sentences.append(f"A linear map was applied to {mapped} of them.")
+    if loose := files_without_z_tie(drifts):
+        sentences.append(f"In {counted(len(loose), 'file')}, z rests on a steady stage alone.")
+    if errors := [error for drift in drifts if (error := drift.quoted_error)]:
+        sentences.append(
+            "The root-mean-square standard error of a corrected position, with that of the "
+            f"registration, was at most {max(errors, key=lambda error: error.nm)}."
+        )
+    if failed := sum(drift.verdict == "unreliable" for drift in drifts):
+        sentences.append(f"The result was judged unreliable for {counted(failed, 'file')}.")
+    return " ".join(sentences)
+
+
+def _placement(drift: Trace) -> list[str]:
+    place, evidence = drift.alignment, tied_by(drift.ties)
+    if not (place and evidence):
+        return []
+    text = f"The file was one of {len(place.files)} that were registered {evidence}"
+    if drift.map:
+        text += f"; a linear map removed a magnification of {drift.map.magnification:.5f}"
+    return [f"{text}."]
 
 
 def _origin(drift: Trace) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, cast
 
@@ -81,7 +81,7 @@ class Overlay:
     @classmethod
     def on(cls, drift: Trace, other: Trace, label: str) -> Overlay:
         distance = rise(drift, other)[: min(map(measured_axes, (drift, other)))]
-        other = _renumbered(other, drift.frame_base)
+        other = other._renumbered(drift.frame_base)
         dims = min(drift.dims, other.dims)
         shared = np.intersect1d(drift.frames, other.frames, assume_unique=True)
         offset = (drift.at(shared)[:, :dims] - other.at(shared)[:, :dims]).mean(axis=0)
@@ -152,16 +152,7 @@ def error_ceiling(drift: Trace) -> float:
     return float(max(np.ptp(drift.values, axis=0).max(), 10 * precision))
 
 
-def _renumbered(drift: Trace, frame_base: int | None) -> Trace:
-    """The trace with its frames counted from `frame_base`, where both ways are known."""
-    if frame_base is None or drift.frame_base is None:
-        return drift
-    shift = frame_base - drift.frame_base
-    jumps = tuple(replace(jump, frame=jump.frame + shift) for jump in drift.jumps)
-    return replace(drift, frames=drift.frames + shift, jumps=jumps, frame_base=frame_base)
-
-
-def draw_axis(axes: Axes, drift: Trace, axis: int, colour: str, offset: float = 0.0) -> Line2D:
+def draw_axis(axes: Axes, drift: Trace, axis: int, colour: Any, offset: float = 0.0) -> Line2D:
     """One axis of the trace, with its error band and its jumps. Returns the trace's line."""
     axes.set_ylabel(f"{'xyz'[axis]} (nm)")
     values = drift.values[:, axis] + offset

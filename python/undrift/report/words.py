@@ -69,7 +69,7 @@ def facts(
     """What went in, what was left out and how the trace was made, by heading."""
     data = f"{counted(rows, 'localization')} in {counted(len(drift.frames), 'frame')}"
     if drift.precision is not None and np.isfinite(drift.precision).all():
-        data += f"; precision {_per_axis(drift.precision)}"
+        data += f"; precision {per_axis(drift.precision)} nm"
     left_out = [
         f"{count:,} {_CAUSES.get(cause, cause)}"
         for cause, count in asdict(drift.left_out).items()
@@ -79,7 +79,7 @@ def facts(
         f"{counted(count, kind)} {'used' if used else 'left out'}"
         for (kind, used), count in Counter((spot.kind, spot.used) for spot in drift.spots).items()
     ]
-    jumps = [f"frame {j.frame:,} ({_per_axis(j.size)})" for j in drift.jumps[:_MOST_JUMPS]]
+    jumps = [f"frame {j.frame:,} ({per_axis(j.size)} nm)" for j in drift.jumps[:_MOST_JUMPS]]
     if len(drift.jumps) > _MOST_JUMPS:
         jumps.append(f"{len(drift.jumps) - _MOST_JUMPS:,} more")
     marks = [
@@ -106,8 +106,8 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _per_axis(values: Any) -> str:
-    return ", ".join(length_text(value).replace("-", "−") for value in values) + " nm"
+def per_axis(values: Any) -> str:
+    return ", ".join(length_text(value).replace("-", "−") for value in values)
 
 
 def _setting(value: Any) -> str:

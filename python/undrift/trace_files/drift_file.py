@@ -1,6 +1,12 @@
 """The drift file: a CSV table of the trace, below "# name,value" rows that hold the rest.
 
 Those rows are valid CSV as well as comments, so they survive a spreadsheet.
+
+Version 1 is a translation in frames, which the table holds whole; a reader may pass over any row
+above it. Version 2 adds sections, without which the table would be applied wrongly. A section is
+all the rows of one name, each a JSON object: a description, and then a record a row, so that no
+cell outgrows a spreadsheet's. The row "sections" counts them. It is checked before the table is
+looked at, so a section may also redefine the table's columns, and a new one needs no new version.
 """
 
 from __future__ import annotations
@@ -9,7 +15,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -20,14 +26,19 @@ from numpy.typing import NDArray
 from ..errors import InputError, os_errors
 from ..forks import check_polars_runs
 from ..origin import Landmark, Origin
+from ..ties import Alignment, LinearMap, Tie
 from ..trace import CameraMark, Jump, LeftOut, Spot, Trace, column_names
 from ..version import __version__
 
 SIGNATURE = "undrift_drift_file"
-VERSION = 1
+VERSIONS = (1, 2)
+_SECTIONS = ("map",)
+# The other rows that hold an object.
+_OBJECTS = ("sections", "left_out", "settings", "origin", "alignment", "tie", "channel_tie", "run")
 # Words are written bare; every other value is JSON, which no spreadsheet takes for a formula.
 _WORD = re.compile(r"(?!(?:null|true|false)\Z)[a-z][a-z0-9 .-]*(?<! )")
 _NOTE = re.compile(r'^[ "]*# *(\w+)[ "]*([,;\t])(.*)$', re.MULTILINE)
+_HEAD = re.compile(r"(?:#.*\n)*")
 _RUN = re.compile(r"^# run,.*\n", re.MULTILINE)
 _HEADER = re.compile(r"^.*\bdrift_x_nm\b.*$", re.MULTILINE | re.IGNORECASE)
 
@@ -45,8 +56,9 @@ def compose(drift: Trace) -> str:
     import polars as pl
 
     check_polars_runs()
+    sections = {"map": [drift.map]} if drift.map else {}
     notes = {
-        SIGNATURE: VERSION,
+        SIGNATURE: 2 if sections else 1,
         "written_by": f"undrift {__version__}",
         "verdict": drift.verdict,
         "reasons": drift.reasons,
@@ -63,29 +75,36 @@ def compose(drift: Trace) -> str:
         "settings": dict(drift.settings),
         "origin": asdict(drift.origin),
     }
-    return _head(notes) + pl.DataFrame(drift._columns()).write_csv()
+    if sections:
+        notes["sections"] = {name: len(rows) for name, rows in sections.items()}
+    lists: dict[str, Sequence[Any]] = {
+        "alignment": [drift.alignment] if drift.alignment else [],
+        "tie": drift.ties,
+        "channel_tie": drift.channel_ties,
+        **sections,
+    }
+    records = [(name, asdict(record)) for name, rows in lists.items() for record in rows]
+    return _head([*notes.items(), *records]) + pl.DataFrame(drift._columns()).write_csv()
 
 
 def with_run(text: str, run: Mapping[str, Any]) -> str:
     """The text with a row for the record that `correct` keeps of its work."""
-    return text.replace("\nframe,", f"\n{_head({'run': run})}frame,", 1)
+    table = _HEAD.match(text).end()  # type: ignore[union-attr]
+    return text[:table] + _head([("run", run)]) + text[table:]
 
 
 def without_run(text: str) -> tuple[str, Any]:
     """The text as `compose` gave it, and the record, if it has one."""
     row = _RUN.search(text)
-    return (text.replace(row[0], "", 1), _notes(row[0])["run"]) if row else (text, None)
+    return (text.replace(row[0], "", 1), _rows(row[0])["run"][0]) if row else (text, None)
 
 
 def parse(text: str) -> Trace:
     """The table without the rows above it is a trace made elsewhere."""
     header = next((m for m in _HEADER.finditer(text) if not _NOTE.match(m[0])), None)
-    notes = _notes(text[: header.start()] if header else text)
-    if notes.get(SIGNATURE, VERSION) != VERSION:
-        raise InputError(
-            f"this drift file has format version {notes[SIGNATURE]}, and undrift {__version__} "
-            f"reads version {VERSION}; upgrade undrift"
-        )
+    rows = _rows(text[: header.start()] if header else text)
+    _check_version(rows)
+    notes = {name: values[-1] for name, values in rows.items()}
     if header is None:
         raise InputError(
             "this is not a drift file in UTF-8: it has no row that names the columns "
@@ -93,7 +112,7 @@ def parse(text: str) -> Trace:
         )
     line = text.count("\n", 0, header.start()) + 1
     arrays = _table(header[0], text[header.end() + 1 :], line + 1)
-    if SIGNATURE not in notes and "verdict" not in notes:
+    if not notes.keys() & {SIGNATURE, "verdict", "sections", *_SECTIONS}:
         return Trace(*arrays)
     try:
         if len(arrays[0]) != notes["rows"]:
@@ -117,6 +136,10 @@ def parse(text: str) -> Trace:
             precision=notes["precision"],
             frame_base=notes["frame_base"],
             origin=_origin(dict(notes.get("origin", {}))),
+            map=LinearMap(**notes["map"]) if "map" in notes else None,
+            alignment=Alignment(**notes["alignment"]) if "alignment" in notes else None,
+            ties=[Tie(**tie) for tie in rows.get("tie", ())],
+            channel_ties=[Tie(**tie) for tie in rows.get("channel_tie", ())],
             method=str(notes["method"]),
             settings=dict(notes["settings"]),
         )
@@ -126,6 +149,32 @@ def parse(text: str) -> Trace:
         raise InputError(f"the head of the drift file lacks {error}") from None
     except (TypeError, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"the head of the drift file is damaged: {error}") from None
+
+
+def _check_version(rows: Mapping[str, list[Any]]) -> None:
+    """Refuses a file of which only a part could be applied."""
+    version = rows.get(SIGNATURE, [1])[-1]
+    if version not in VERSIONS:
+        raise InputError(
+            f"this drift file has format version {version}, and undrift {__version__} reads "
+            f"versions up to {VERSIONS[-1]}; upgrade undrift"
+        )
+    if version == 1 and "sections" not in rows:
+        return
+    stated = rows.get("sections", [None])[-1]
+    if not isinstance(stated, dict):
+        raise InputError("the head of this version 2 drift file lacks the row 'sections'")
+    held = [name for name in rows if isinstance(rows[name][0], dict) and name not in _OBJECTS]
+    for name in (*stated, *held):
+        if name not in _SECTIONS:
+            raise InputError(
+                f"this drift file has the section {name[:40]!r}, which undrift {__version__} "
+                "cannot apply; upgrade undrift"
+            )
+        if (count := len(rows.get(name, ()))) != stated.get(name):
+            raise InputError(
+                f"the section {name!r} has {count} rows where the head states {stated.get(name, 0)}"
+            )
 
 
 def _origin(note: Mapping[str, Any]) -> Origin:
@@ -143,9 +192,9 @@ def _origin(note: Mapping[str, Any]) -> Origin:
     )
 
 
-def _head(notes: Mapping[str, Any]) -> str:
+def _head(notes: Iterable[tuple[str, Any]]) -> str:
     text = io.StringIO()
-    rows = ((f"# {name}", _to_cell(value)) for name, value in notes.items())
+    rows = ((f"# {name}", _to_cell(value)) for name, value in notes)
     csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
 
@@ -156,18 +205,20 @@ def _to_cell(value: Any) -> str:
     return json.dumps(value, default=np.generic.item)
 
 
-def _notes(head: str) -> dict[str, Any]:
-    notes = {}
+def _rows(head: str) -> dict[str, list[Any]]:
+    """The values of all rows of each name."""
+    rows: dict[str, list[Any]] = {}
     for name, separator, rest in _NOTE.findall(head):
         # Not by the csv module, which limits a cell's length; a design matrix can exceed that.
         cell = rest.strip(separator + " ")
         if cell.startswith('"'):
             cell = cell[1:-1].replace('""', '"')
         try:
-            notes[name] = json.loads(cell)
+            value = json.loads(cell)
         except (ValueError, RecursionError):
-            notes[name] = cell
-    return notes
+            value = cell
+        rows.setdefault(name, []).append(value)
+    return rows
 
 
 def _table(header: str, body: str, first_line: int) -> list[Any]:

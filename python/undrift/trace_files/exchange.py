@@ -95,6 +95,11 @@ def to_thunderstorm(drift: Trace, export: Export) -> str:
 def _from_frame_0(drift: Trace, program: str, export: Export) -> NDArray[np.float64]:
     """The drift in the program's own frame numbers and axes."""
     check_trusted(drift, export.force)
+    if drift.map and not export.force:
+        raise InputError(
+            f"the trace has a colour map, and {program}'s format holds only a translation; use "
+            "`undrift apply`, or --force (force=True) to export it without the map"
+        )
     start, swapped = match_program(drift, program, export.first_frame, export.axes)
     covered = int(drift.frames[-1]) - start + 1
     count = covered if export.frame_count is None else export.frame_count
