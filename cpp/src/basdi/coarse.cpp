@@ -95,7 +95,8 @@ class Descent {
 
   [[nodiscard]] double bins() const { return static_cast<double>(bins_.size()); }
 
-  /// Of the steps from bin to bin on the last lateral grid: the share that were over a pixel.
+  /// Of the steps from bin to bin on the last lateral grid: the share that were over a pixel. It
+  /// is 1 if that grid found nothing where a coarser one had.
   [[nodiscard]] double roughness() const { return roughness_; }
 
   CoarseTrace run(bool finest_only) {
@@ -162,6 +163,7 @@ class Descent {
       const int radius = first_axis == 0 && (guided || first) ? narrow_radius : wide_radius;
       const Followed followed = follow(make_grid(pixel, radius), bins_.times, radius, job_);
       best = std::max(best, followed.predictive_z);
+      if (followed.shifts.empty() && guided && first_axis == 0) roughness_ = 1;
       if (followed.shifts.empty() && guided) break;
       if (followed.shifts.empty()) continue;
       for (int axis = first_axis; axis < std::min(first_axis + 2, 3); ++axis) {
@@ -211,7 +213,8 @@ CoarseTrace search_coarsely(const Movie& movie, const Field& field, const Cloud&
       Descent fine(movie, field, cloud, size, job);
       CoarseTrace other = fine.run(true);
       const bool sure = other.predictive_z >= enough_predictive_z * std::sqrt(fine.bins());
-      if (sure && fine.roughness() < descent.roughness() / 2) return other;
+      const bool better = fine.roughness() < rough_share || other.predictive_z > found.predictive_z;
+      if (sure && better && fine.roughness() < descent.roughness() / 2) return other;
     }
     const bool clear = found.predictive_z >= enough_predictive_z * std::sqrt(descent.bins());
     if (clear || size >= count || size >= largest_sample) return found;

@@ -15,9 +15,6 @@ namespace {
 
 constexpr std::size_t sample_size = 3000;
 constexpr std::size_t piece_rows = 1 << 16;
-// Stated precisions are believed within these ratios to their median.
-constexpr float best_ratio = 0.25F;
-constexpr float worst_ratio = 20;
 
 // The variance below which `share` of the stated ones lie. None if few rows state one.
 std::optional<float> typical_stated(const Buffer<float>& stated, double share) {

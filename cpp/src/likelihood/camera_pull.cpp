@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <vector>
 
@@ -15,15 +14,11 @@
 namespace undrift {
 namespace {
 
-// The blinks are thinned to this many, or to this share. Tiles could miss a few busy pixels.
-constexpr std::size_t least_sample = 16'000;
-constexpr std::size_t sample_divisor = 32;
 // The background is seen through a kernel this many steps wider than the chosen one, which rounds
 // off a rim's curvature by as many times as it is wider.
 constexpr int wider = 2;
 // In standard errors.
-constexpr double evident_places = 3;
-constexpr double evident_density = 2.5;
+constexpr double evident_density = 3.2;
 constexpr int parts = 64;
 
 struct Seen {
@@ -55,22 +50,6 @@ Mirrored look_both_ways(const Cloud& corrected, const Trace& trace, const Kernel
   return seen;
 }
 
-// The blinks of one place and period may be one molecule's, so they count as one.
-bool has_sharper_raw_image(const Cloud& sample, const Mirrored& seen, const Kernel& kernel) {
-  std::vector<double> groups(std::bit_ceil(sample.size()));
-  const float per_side = 1 / (4 * kernel.radius());
-  for (std::size_t i = 0; i < sample.size(); ++i) {
-    const auto& [x, y, z] = sample[i].position;
-    const std::uint32_t group = scramble(cell_of(x * per_side), cell_of(y * per_side),
-                                         cell_of(2 * sample[i].time / kernel.blind_frames));
-    groups[group & (groups.size() - 1)] += seen[0][i].curvature - seen[1][i].curvature;
-  }
-  Information excess;
-  for (const double group : groups) excess.add(group);
-  // Each pair is seen from both of its ends.
-  return excess.significance() > std::sqrt(2.0) * evident_places;
-}
-
 // The half of the blinks that have the fewest neighbours.
 Cloud background_of(const Cloud& sample, const Kernel& kernel) {
   const std::vector<Seen> seen = look(sample, kernel);
@@ -98,20 +77,12 @@ Kernel long_lag_kernel(const LinkedMovie& linked, Kernel kernel, int step, std::
   return kernel;
 }
 
-CameraPull measure_camera_pull(const LinkedMovie& linked, const Trace& trace, const Kernel& kernel,
-                               const Job& job) {
-  const std::size_t step = std::min(linked.cloud.size() / least_sample + 1, sample_divisor);
-  Cloud sample;
-  for (std::size_t i = 0; i < linked.cloud.size(); i += step) {
-    sample.push_back(linked.cloud[std::min(i + scramble(i, 0) % step, linked.cloud.size() - 1)]);
-  }
+CameraPull measure_camera_pull(const LinkedMovie& linked, const Cloud& sample, const Trace& trace,
+                               const Kernel& kernel, const Job& job) {
   const auto at_step = [&](int wide, const Cloud& cloud) {
     return long_lag_kernel(linked, kernel, wide, cloud.size());
   };
   CameraPull pull;
-  const Kernel narrow = at_step(0, sample);
-  pull.has_still_places =
-      has_sharper_raw_image(sample, look_both_ways(sample, trace, narrow, job), narrow);
 
   Cloud sparse = background_of(sample, at_step(kernel.step, sample));
   Kernel wide = at_step(kernel.step + wider, sparse);

@@ -14,8 +14,6 @@
 namespace undrift {
 
 struct CameraPull {
-  /// Some places stand still, as noisy pixels and dust do.
-  bool has_still_places = false;
   /// Rims and uneven light shape the background as they do the sample. This is the curvature that
   /// they give to each blink on the image, in 1/nm²: as far as it is seen to stand still while the
   /// sample moves, and as far as the background has any shape at all.
@@ -23,9 +21,10 @@ struct CameraPull {
   double background_curvature = 0;
 };
 
-/// The cloud of `linked` is corrected by `trace`, and `kernel` was chosen on it.
-CameraPull measure_camera_pull(const LinkedMovie& linked, const Trace& trace, const Kernel& kernel,
-                               const Job& job);
+/// `sample` is a part of the blinks of `linked`, corrected by `trace`, and `kernel` was chosen on
+/// it.
+CameraPull measure_camera_pull(const LinkedMovie& linked, const Cloud& sample, const Trace& trace,
+                               const Kernel& kernel, const Job& job);
 
 /// A kernel of `step` for pairs that are far apart in time, with a background that suits `blinks`
 /// of them over the field.

@@ -140,7 +140,7 @@ Shift ReferenceImage::best_shift(std::span<const Blink> points, double range) co
           heights.push_back(points[i].position[2] - other.position[2]);
         }
       });
-      sums = {sums[0] + own[0] / own[2], sums[1] + own[1] / own[2], sums[2] + 1 - 1 / own[2]};
+      sums = {sums[0] + own[0] / own[2], sums[1] + own[1] / own[2], sums[2] + (1 - 1 / own[2])};
     }
     for (int axis = 0; axis < 2; ++axis) shift[axis] += sums[axis] / sums[2];
   }

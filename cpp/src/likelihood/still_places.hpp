@@ -16,16 +16,18 @@
 
 namespace undrift {
 
-struct StillPlaces {
-  /// x and y from the movie's origin, the busiest first.
-  std::vector<std::array<double, 2>> places;
-  /// The movie's other rows, ascending.
-  std::vector<Row> sample_rows;
+struct StillPlace {
+  /// x and y from the movie's origin.
+  std::array<double, 2> centre;
+  /// In log-likelihood.
+  double gain;
+  std::vector<Row> blinks;
 };
 
-/// `kernel` gives the blinks' usual variances. A trace that stands still shows no such places.
-StillPlaces find_still_places(LinkedMovie& linked, const Trace& trace, const Kernel& kernel,
-                              const Job& job);
+/// `cloud` is all or a part of the blinks of `linked`, corrected by `trace`, and `kernel` was
+/// chosen on them. A trace that stands still shows no such places.
+std::vector<StillPlace> find_still_places(const LinkedMovie& linked, Cloud cloud,
+                                          const Trace& trace, const Kernel& kernel, const Job& job);
 
 /// How busy each blink's place is. It is judged by other blinks than those returned, or the choice
 /// of the quiet ones would itself push a trace away from standing still.

@@ -10,7 +10,7 @@
 #include "basdi/follow.hpp"
 #include "data/compare.hpp"
 #include "data/precision.hpp"
-#include "likelihood/camera_pull.hpp"
+#include "data/sample.hpp"
 #include "likelihood/choice.hpp"
 #include "likelihood/pixel_grid.hpp"
 #include "likelihood/still_places.hpp"
@@ -26,10 +26,8 @@ constexpr std::array<double, 4> busiest_shares{0.1, 0.35, 0.7, 0.9};
 // In precisions: the RMS distance beyond which two traces see different peaks.
 constexpr double distinct = 1.5;
 constexpr int most_rounds = 4;
-// The rounds end when the camera's rows change by less than this much of themselves, or of all
-// rows.
-constexpr double settled_change = 0.1;
-constexpr double negligible_share = 0.002;
+// The rounds end when the camera's blinks change by less than this share.
+constexpr double settled_change = 0.08;
 constexpr std::size_t most_places_listed = 1000;
 
 // The camera's marks can capture a trace, and then look just like a sample that stands still.
@@ -67,37 +65,61 @@ double share_removed(const Movie& before, const Movie& after) {
   return left * (1 - static_cast<double>(after.size()) / static_cast<double>(before.size()));
 }
 
-// EM between the trace and the places. Returns whether there were any.
-bool remove_places(Movie& movie, LinkedMovie& linked, const Trace& guide, Finding& found,
-                   Job& job) {
-  StillPlaces still = find_still_places(linked, guide, found.kernel, job);
-  const auto removed = [&](const StillPlaces& some) {
-    return static_cast<double>(movie.size() - some.sample_rows.size());
-  };
-  const Trace* start = &guide;
-  Finding other;
-  for (int round = 1; removed(still) > 0 && !still.sample_rows.empty(); ++round) {
-    Movie sample = movie.select(still.sample_rows);
-    calibrate_precision(sample, job);
-    other = follow_molecules(sample, job, start);
-    start = &other.trace;
-    // Nothing tells the camera from a sample that stands still.
-    if (other.objections.no_structure || stands_still(sample, other)) return false;
-    StillPlaces next = find_still_places(linked, other.trace, other.kernel, job);
-    const double change = std::abs(removed(next) - removed(still));
-    if (round < most_rounds && change > settled_change * removed(still) &&
-        change > negligible_share * movie.size()) {
-      still = std::move(next);
-      continue;
+std::size_t count_blinks(const std::vector<StillPlace>& places) {
+  std::size_t count = 0;
+  for (const StillPlace& place : places) count += place.blinks.size();
+  return count;
+}
+
+Movie without_places(const LinkedMovie& linked, std::vector<StillPlace> places) {
+  const Movie& movie = linked.movie;
+  const Links& links = linked.links;
+  std::vector<bool> taken(links.blinks());
+  for (const StillPlace& place : places) {
+    for (const Row blink : place.blinks) taken[blink] = true;
+  }
+  std::vector<Row> rows;
+  for (std::size_t piece = 0; piece < links.pieces(); ++piece) {
+    for (Row row = movie.frame_start[links.cuts[piece]];
+         row < movie.frame_start[links.cuts[piece + 1]]; ++row) {
+      if (!taken[links.blink_of(row, piece)]) rows.push_back(row);
     }
-    CameraMark& mark = sample.camera_marks.emplace_back();
-    mark.share = share_removed(movie, sample);
-    still.places.resize(std::min(still.places.size(), most_places_listed));
-    for (const auto& [x, y] : still.places)
-      mark.places.push_back({movie.origin[0] + x, movie.origin[1] + y});
-    found = std::move(other);
-    movie = std::move(sample);
-    return true;
+  }
+  Movie sample = movie.select(rows);
+  CameraMark& mark = sample.camera_marks.emplace_back();
+  mark.share = share_removed(movie, sample);
+  std::ranges::stable_sort(places, std::greater{},
+                           [](const StillPlace& place) { return place.blinks.size(); });
+  for (const StillPlace& place :
+       std::span(places).first(std::min(places.size(), most_places_listed))) {
+    mark.places.push_back({movie.origin[0] + place.centre[0], movie.origin[1] + place.centre[1]});
+  }
+  return sample;
+}
+
+// EM between the trace and the places, from `guide`. Returns whether there were any.
+bool remove_places(Movie& movie, LinkedMovie& linked, Trace guide, Finding& found, Job& job) {
+  const auto places_under = [&](const Trace& trace, const Kernel& kernel) {
+    linked.locate(trace, job);
+    return find_still_places(linked, linked.cloud, trace, kernel, job);
+  };
+  std::vector<StillPlace> places = places_under(guide, found.kernel);
+  for (int round = 1; !places.empty(); ++round) {
+    const auto before = static_cast<double>(count_blinks(places));
+    Movie sample = without_places(linked, std::move(places));
+    if (sample.size() == 0) break;
+    calibrate_precision(sample, job);
+    Finding other = follow_molecules(sample, job, &guide);
+    // Nothing tells the camera from a sample that stands still.
+    if (other.objections.no_structure || stands_still(sample, other)) break;
+    places = places_under(other.trace, other.kernel);
+    const double change = std::abs(static_cast<double>(count_blinks(places)) - before);
+    if (round == most_rounds || change < settled_change * before) {
+      found = std::move(other);
+      movie = std::move(sample);
+      return true;
+    }
+    guide = std::move(other.trace);
   }
   return false;
 }
@@ -106,9 +128,13 @@ void separate_places(Movie& movie, Finding& found, Job& job) {
   const bool captured = may_be_captured(movie, found.trace);
   if (found.objections.no_structure || (!captured && !found.has_still_places)) return;
   LinkedMovie linked(movie, job);
-  const std::optional<Trace> other = search_quiet_places(linked, found, job);
-  if (other && remove_places(movie, linked, *other, found, job)) return;
-  if (!stands_still(movie, found)) remove_places(movie, linked, found.trace, found, job);
+  const auto from_quiet_places = [&] {
+    const std::optional<Trace> other = search_quiet_places(linked, found, job);
+    return other && remove_places(movie, linked, *other, found, job);
+  };
+  if (captured && from_quiet_places()) return;
+  if (found.has_still_places && remove_places(movie, linked, found.trace, found, job)) return;
+  if (!captured) from_quiet_places();
 }
 
 // Takes out what the grid adds, unless it is a lattice that moves with the sample.
@@ -155,7 +181,7 @@ void remove_camera_marks(Movie& movie, Job& job) {
   linked.locate(pilot.trace, job);
   const Kernel kernel = narrowest_kernel(movie, linked.cloud);
   if (may_be_captured(movie, pilot.trace) || find_pixel_grid(movie, linked.field) ||
-      measure_camera_pull(linked, pilot.trace, kernel, job).has_still_places) {
+      !find_still_places(linked, thin_evenly(linked.cloud), pilot.trace, kernel, job).empty()) {
     follow_sample(movie, job);
   }
 }

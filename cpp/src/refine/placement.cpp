@@ -1,6 +1,8 @@
 #include "refine/placement.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
 #include <utility>
 
 #include "likelihood/match.hpp"
@@ -16,7 +18,7 @@ constexpr std::ptrdiff_t verifying = 10'000;
 // A peak that stands out by this many standard errors, with this much of the best one's curvature,
 // is as good an explanation.
 constexpr double evident_peak = 5;
-constexpr double rival_peak = 0.7;
+constexpr double rival_share = 0.7;
 
 // The pieces between a trace's jumps, each with the shift that is to be added to its drift.
 struct Pieces {
@@ -43,6 +45,32 @@ struct Pieces {
                                     std::min(start[piece + 1] - start[piece], verifying));
   }
 };
+
+Pieces split_at(const Cloud& cloud, const std::vector<int>& jumps) {
+  Pieces pieces{cloud, {0}, std::vector<Shift>(jumps.size() + 1)};
+  for (const int jump : jumps)
+    pieces.start.push_back(std::max(first_from(cloud, jump), pieces.start.back()));
+  pieces.start.push_back(std::ssize(cloud));
+  return pieces;
+}
+
+// A regular structure has a peak at each period. This is one within `range` of `shift` that is
+// nearly as high as the `best`.
+std::optional<Shift> rival_peak(const ReferenceImage& image, std::span<const Blink> points,
+                                Shift shift, double range, const Match& best, const Job& job) {
+  Cloud moved(points.begin(), points.end());
+  for (Blink& point : moved) {
+    for (int axis = 0; axis < 3; ++axis) point.position[axis] -= static_cast<float>(shift[axis]);
+  }
+  const Shift further = image.best_shift(moved, range);
+  const Information there = image.match(moved, further, job).information;
+  if (std::max(std::abs(further[0]), std::abs(further[1])) > 1.5 * range ||
+      there.significance() < evident_peak ||
+      there.curvature < rival_share * best.information.curvature)
+    return std::nullopt;
+  for (int axis = 0; axis < 3; ++axis) shift[axis] += further[axis];
+  return shift;
+}
 
 // A frame that shows the drift on one side of a jump, clear of any ringing beside it.
 int level_frame(const Trace& trace, int jump, bool after) {
@@ -102,10 +130,7 @@ int best_frame(const Movie& movie, const Cloud& cloud, const Kernel& kernel, con
 bool verify_jumps(const Cloud& cloud, const Kernel& kernel, Trace& trace, const Job& job) {
   const std::vector<int> jumps = std::exchange(trace.jumps, {});
   const int dims = trace.dims();
-  Pieces pieces{cloud, {0}, std::vector<Shift>(jumps.size() + 1)};
-  for (const int jump : jumps)
-    pieces.start.push_back(std::max(first_from(cloud, jump), pieces.start.back()));
-  pieces.start.push_back(std::ssize(cloud));
+  Pieces pieces = split_at(cloud, jumps);
   // The pieces are not yet sharp, and a dense background's noise evens out between the choices.
   Kernel wide = kernel;
   wide.step += 1;
@@ -123,14 +148,16 @@ bool verify_jumps(const Cloud& cloud, const Kernel& kernel, Trace& trace, const 
     const Match carried = before == Shift{} ? in_place : image.match(head, before, job);
     const bool carries = carried.log_likelihood > in_place.log_likelihood;
     const Match& with = carries ? carried : in_place;
-    const Match without = image.match(head, joined, job);
-    // A regular structure has a peak at each period, and then the stage is likelier to have stayed.
     const double length = std::hypot(joined[0] - before[0], joined[1] - before[1]);
-    const bool slipped = length > wide.radius() &&
-                         without.information.significance() > evident_peak &&
-                         without.information.curvature > rival_peak * with.information.curvature;
-    pieces.shift[i + 1] = joined;
-    if (slipped || without.log_likelihood + least_jump_gain > with.log_likelihood) continue;
+    // With a peak where it would be without the jump, the stage is likelier to have stayed.
+    const std::optional<Shift> slip =
+        length > wide.radius() ? rival_peak(image, head, joined,
+                                            std::min<double>(length / 3, wide.radius()), with, job)
+                               : std::nullopt;
+    pieces.shift[i + 1] = slip.value_or(joined);
+    if (slip ||
+        image.match(head, joined, job).log_likelihood + least_jump_gain > with.log_likelihood)
+      continue;
     pieces.shift[i + 1] = carries ? before : Shift{};
     trace.jumps.push_back(jumps[i]);
   }
@@ -141,6 +168,24 @@ bool verify_jumps(const Cloud& cloud, const Kernel& kernel, Trace& trace, const 
     }
   }
   return trace.jumps != jumps;
+}
+
+std::optional<int> find_ambiguous_jump(const Cloud& cloud, const Kernel& kernel, const Trace& trace,
+                                       double range, const Job& job) {
+  const Pieces pieces = split_at(cloud, trace.jumps);
+  for (std::size_t i = 0; i < trace.jumps.size(); ++i) {
+    const auto step = [&](int axis) {
+      return trace.value[axis][trace.jumps[i]] - trace.value[axis][trace.jumps[i] - 1];
+    };
+    if (std::hypot(step(0), step(1)) < kernel.radius()) continue;
+    const ReferenceImage image = pieces.before(i + 1, trace.dims(), kernel);
+    const std::span<const Blink> head = pieces.head(i + 1);
+    // Peaks come in opposite pairs, so one side of the trace's own is enough.
+    const Shift beside{range + 2 * kernel.radius(), 0, 0};
+    if (rival_peak(image, head, beside, range, image.match(head, {}, job), job))
+      return trace.jumps[i];
+  }
+  return std::nullopt;
 }
 
 bool place_jumps(const Movie& movie, const Cloud& cloud, const Kernel& kernel, Trace& trace,

@@ -13,6 +13,9 @@ namespace {
 
 // The share of the rows' variance that a trace may soak up, which narrows a site by 2%.
 constexpr double tolerable_flattery = 0.04;
+// The rows' noise is itself measured about the trace, and so comes out too small by up to this
+// much.
+constexpr double margin = 1.2;
 // Motion on time scales under about this many times the trace's own counts as its fastest.
 constexpr double slower = 10;
 
@@ -22,7 +25,7 @@ void restrain(std::span<const Measurements> axes, const Motion& motion, std::siz
               Trace& trace) {
   for (int axis = 0; axis < trace.dims(); ++axis) {
     const double excess =
-        motion.whole_freedom[axis] - tolerable_flattery * static_cast<double>(rows);
+        margin * motion.whole_freedom[axis] - tolerable_flattery * static_cast<double>(rows);
     if (!(excess > 0)) continue;
     const Measurements& measured = axes[axis];
     const Roughness& own = motion.roughness[axis];

@@ -7,6 +7,7 @@
 
 #include "data/field.hpp"
 #include "data/movie.hpp"
+#include "data/precision.hpp"
 #include "data/survey.hpp"
 #include "runtime/numbers.hpp"
 #include "undrift/error.hpp"
@@ -100,7 +101,7 @@ std::optional<Point> Scale::convert(const RawPoint& row) const {
   double ratio = 1;  // a z with no precision of its own takes the lateral ratio
   for (int part = 0; part < 2; ++part) {
     if (stated[part] > 0 && row.precision[part] > 0) {
-      ratio = std::clamp(row.precision[part] / stated[part], 0.25, 20.0);
+      ratio = std::clamp<double>(row.precision[part] / stated[part], best_ratio, worst_ratio);
     }
     point.variance[part] = static_cast<float>(square(ratio * precision[part]));
   }

@@ -15,6 +15,7 @@
 #include "tracker/history.hpp"
 #include "tracker/intake.hpp"
 #include "tracker/noisy_pixels.hpp"
+#include "verdict/reasons.hpp"
 
 namespace undrift {
 
@@ -208,9 +209,7 @@ Drift Tracker::trace() const {
   Drift drift = smooth_history(history, dims());
   if (mark) {
     drift.camera_marks.push_back(*mark);
-    drift.reasons.push_back("Noisy pixels or dust, which stay with the camera, made " +
-                            to_text(100 * mark->share) +
-                            "% of the localizations; the tracker leaves them out.");
+    drift.reasons.push_back(describe(*mark));
   }
   return drift;
 }

@@ -55,27 +55,27 @@ std::vector<Interval> best_runs(const std::vector<double>& gain, int first, doub
   return outside.runs;
 }
 
-std::vector<Interval> find_absences(std::span<const double> signal, std::span<const double> doubt,
-                                    Interval range) {
+std::vector<Interval> find_absences(std::span<const double> signal,
+                                    std::span<const double> variance, Interval range) {
   if (range.size() < 2) return {};
   const double level = usual(signal, range);
   if (!(level > 0)) return {};
-  const double least_doubt = usual(doubt, range);
+  const double least_variance = usual(variance, range);
   // The log-likelihood of no signal, against one that is only just not weak.
   const double rival = 2 * weak_share * level;
   std::vector<double> gain;
   for (int i = range.begin; i < range.end; ++i) {
-    gain.push_back(rival * (rival / 2 - signal[i]) / std::max(doubt[i], least_doubt));
+    gain.push_back(rival * (rival / 2 - signal[i]) / std::max(variance[i], least_variance));
   }
   std::vector<Interval> found;
   for (const Interval run : best_runs(gain, range.begin, absence_end_cost)) {
     const double least =
-        std::max(evident * std::sqrt(sum(doubt, run)), chance_share * level * run.size());
+        std::max(evident * std::sqrt(sum(variance, run)), chance_share * level * run.size());
     if (sum(signal, run) < least) {
       found.push_back(run);
     } else if (run.size() < range.size()) {
       // Weak but there, as in a bleached sample, so it is held to its own level.
-      for (const Interval inner : find_absences(signal, doubt, run)) found.push_back(inner);
+      for (const Interval inner : find_absences(signal, variance, run)) found.push_back(inner);
     }
   }
   return found;

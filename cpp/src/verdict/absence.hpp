@@ -18,8 +18,8 @@ constexpr double evident = 4;
 /// count from `first`.
 std::vector<Interval> best_runs(const std::vector<double>& gain, int first, double end_cost);
 
-/// The runs within `range`, ascending. `doubt` is the variance of `signal`.
-std::vector<Interval> find_absences(std::span<const double> signal, std::span<const double> doubt,
-                                    Interval range);
+/// The runs within `range`, ascending. `variance` is that of `signal`.
+std::vector<Interval> find_absences(std::span<const double> signal,
+                                    std::span<const double> variance, Interval range);
 
 }  // namespace undrift

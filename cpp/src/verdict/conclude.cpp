@@ -14,6 +14,8 @@ namespace {
 
 // In precisions: the standard error of a frame that matches nothing.
 constexpr double unmatched_error = 50;
+// Less than this share of the drift is not worth a mention.
+constexpr double notable_pull = 0.05;
 // Of the rows: how many may match nothing under a trace that is trusted.
 constexpr double most_unmatched = 0.25;
 
@@ -97,6 +99,8 @@ Drift pronounce(const Movie& movie, Finding finding, const Options& options) {
   drift.verdict = verdict;
   drift.blind_z = finding.blind_z;
   drift.camera_marks = movie.camera_marks;
+  if (finding.held_back > notable_pull)
+    drift.camera_marks.push_back({CameraMark::Kind::rim, finding.held_back, 0, {}});
   drift.left_out = movie.left_out;
   drift.left_out.edge = std::llround(finding.edge_share * static_cast<double>(movie.size()));
   for (int axis = 0; axis < drift.dims; ++axis) {

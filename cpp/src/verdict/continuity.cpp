@@ -18,16 +18,15 @@ constexpr double sample_size = 30'000;
 constexpr int most_blocks = 128;
 // Blocks that are compared in pairs. Anything shorter is compared with the far past and future.
 constexpr int paired_blocks = 16;
-constexpr int short_blocks = 64;
 
 // The summed curvature of each block, and its variance.
 struct Matches {
-  std::array<double, most_blocks> curvature{}, doubt{};
+  std::array<double, most_blocks> curvature{}, variance{};
 
   void operator+=(const Matches& other) {
     for (int k = 0; k < most_blocks; ++k) {
       curvature[k] += other.curvature[k];
-      doubt[k] += other.doubt[k];
+      variance[k] += other.variance[k];
     }
   }
 
@@ -39,26 +38,15 @@ struct Matches {
     return median(std::vector(first, first + count));
   }
 
-  [[nodiscard]] bool holds(int block, int blocks) const {
-    return curvature[block] > std::max(evident * std::sqrt(doubt[block]),
-                                       chance_share * usual(curvature, block, blocks));
-  }
-
   // A match that was `fitted`, as a jump's is, is evident even if it is chance.
   [[nodiscard]] bool missing(int block, int blocks, bool fitted) const {
     const double expected = usual(curvature, block, blocks);
     const double match = curvature[block];
-    const double error = std::sqrt(std::max(doubt[block], usual(doubt, block, blocks)));
+    const double error = std::sqrt(std::max(variance[block], usual(variance, block, blocks)));
     const bool faint =
-        match < weak_share * expected && (fitted || match < evident * std::sqrt(doubt[block]));
+        match < weak_share * expected && (fitted || match < evident * std::sqrt(variance[block]));
     return (faint || match < chance_share * expected) && expected - match > evident * error;
   }
-};
-
-// Whether the image carries over a gap. With few blinks it may be neither missing nor seen to hold.
-struct Crossing {
-  Interval frames, gap;
-  bool missing, holds;
 };
 
 class Inspection {
@@ -66,32 +54,29 @@ class Inspection {
   Inspection(Cloud sample, const Refined& refined, const Job& job)
       : sample_(std::move(sample)), refined_(refined), job_(job) {}
 
-  // Each block is skipped in turn, and the `window` blocks on its two sides meet in layers of
-  // their own.
-  [[nodiscard]] std::vector<Crossing> cross(int blocks, int window) const {
-    const int cuts = blocks - 2 * window;
-    if (cuts < 3 || std::cmp_less(sample_.size(), blocks)) return {};
+  // Each block is skipped in turn, and those on its two sides meet in layers of their own.
+  [[nodiscard]] std::optional<Interval> find_break(int blocks) const {
+    const int cuts = blocks - 2;
+    if (cuts < 3 || std::cmp_less(sample_.size(), blocks)) return std::nullopt;
     Cloud pairs;
     for (int cut = 0; cut < cuts; ++cut) {
-      for (const int first : {cut, cut + window + 1}) {
-        for (std::size_t i = start(first, blocks); i < start(first + window, blocks); ++i) {
+      for (const int block : {cut, cut + 2}) {
+        for (std::size_t i = start(block, blocks); i < start(block + 1, blocks); ++i) {
           Blink& blink = pairs.emplace_back(sample_[i]);
-          blink.time = static_cast<float>(first);
+          blink.time = static_cast<float>(block);
           blink.layer = static_cast<std::uint16_t>(blink.layer * most_blocks + cut);
         }
       }
     }
     const Matches matches = match(pairs, 1, [&](Row i) { return pairs[i].layer % most_blocks; });
-    std::vector<Crossing> crossings;
     for (int cut = 0; cut < cuts; ++cut) {
-      const Interval frames = frames_of({cut, cut + 2 * window + 1}, blocks);
+      const Interval frames = frames_of({cut, cut + 3}, blocks);
       const auto within = [&](int frame) { return frames.holds(frame); };
       if (std::ranges::any_of(refined_.motion.seams, within)) continue;
       const bool fitted = std::ranges::any_of(refined_.trace.jumps, within);
-      crossings.push_back({frames, frames_of({cut + window, cut + window + 1}, blocks),
-                           matches.missing(cut, cuts, fitted), matches.holds(cut, cuts)});
+      if (matches.missing(cut, cuts, fitted)) return frames;
     }
-    return crossings;
+    return std::nullopt;
   }
 
   // Channels that are imaged in turn are each held to their own past and future.
@@ -117,7 +102,7 @@ class Inspection {
     }
     const Matches far = match(ranked, 2.0F / paired_blocks, block_of);
     for (const Interval epoch : epochs) {
-      for (const Interval run : find_absences(far.curvature, far.doubt, epoch)) {
+      for (const Interval run : find_absences(far.curvature, far.variance, epoch)) {
         found.unmatched.push_back(frames_of(run, blocks));
       }
     }
@@ -145,7 +130,7 @@ class Inspection {
                        const Pull pull(view, kernel);
                        const double curvature = pull.curvature[0] + pull.curvature[1];
                        sums.curvature[block_of(i)] += curvature;
-                       sums.doubt[block_of(i)] += square(curvature);
+                       sums.variance[block_of(i)] += square(curvature);
                      });
   }
 
@@ -153,25 +138,6 @@ class Inspection {
   const Refined& refined_;
   const Job& job_;
 };
-
-// A dye's repeats span only a short gap. So where they hold the trace together, short gaps are
-// tried too, and a long gap counts only if the short ones within it do not all hold.
-std::optional<Interval> find_break(const Inspection& inspection, int blocks, bool by_repeats) {
-  std::vector<Crossing> suspects = inspection.cross(blocks, 1);
-  std::erase_if(suspects, [](const Crossing& crossing) { return !crossing.missing; });
-  if (suspects.empty() && !by_repeats) return std::nullopt;
-  const std::vector<Crossing> brief = inspection.cross(short_blocks, short_blocks / paired_blocks);
-  for (const Crossing& crossing : brief) {
-    if (crossing.missing) return crossing.frames;
-  }
-  for (const Crossing& suspect : suspects) {
-    const auto fails = [&](const Crossing& crossing) {
-      return suspect.frames.holds(crossing.gap.begin) && !crossing.holds;
-    };
-    if (brief.empty() || std::ranges::any_of(brief, fails)) return suspect.frames;
-  }
-  return std::nullopt;
-}
 
 }  // namespace
 
@@ -189,7 +155,7 @@ Continuity inspect(const LinkedMovie& linked, const Refined& refined, const Job&
   const auto blocks = static_cast<int>(std::min<double>(significance / 4, paired_blocks));
   const Inspection inspection(std::move(sample), refined, job);
   Continuity found;
-  found.broken = find_break(inspection, blocks, refined.rests_on_repeats());
+  found.broken = inspection.find_break(blocks);
   inspection.find_unmatched(found);
   found.unmatched = find_unmatched_frames(linked, refined, found.unmatched, job);
   return found;

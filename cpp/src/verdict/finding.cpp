@@ -5,8 +5,11 @@
 #include <utility>
 
 #include "data/compare.hpp"
+#include "data/sample.hpp"
 #include "likelihood/camera_pull.hpp"
+#include "likelihood/still_places.hpp"
 #include "likelihood/z_range.hpp"
+#include "refine/placement.hpp"
 #include "runtime/numbers.hpp"
 #include "verdict/continuity.hpp"
 #include "verdict/result.hpp"
@@ -18,10 +21,11 @@ namespace {
 constexpr double restless_move = 1.5;
 // In standard errors: the curvature that leaves no doubt that the trace found the right peak.
 constexpr double sure_significance = 25;
-// A start that is right settles well within these.
-constexpr int usual_passes = 10;
 // In nm: the optics blur dust and shadows to at least this width, and no region is picked smaller.
 constexpr double coarse_detail = 80;
+// Of the field: half of the longest period that is sought. A longer one's ends would tell its peaks
+// apart.
+constexpr double longest_period = 1.0 / 24;
 // The camera may hold back this share of the drift. Beyond it, what is left says too little.
 constexpr double most_held_back = 0.5;
 
@@ -45,8 +49,16 @@ void allow_for_pull(const Movie& movie, double held, int axis, Trace& trace) {
 
 void examine_camera(const LinkedMovie& linked, const Refined& refined, Finding& finding,
                     const Job& job) {
-  const CameraPull pull = measure_camera_pull(linked, finding.trace, finding.kernel, job);
-  finding.has_still_places = pull.has_still_places || pull.still_curvature > 0;
+  const Cloud sample = thin_evenly(linked.cloud);
+  CameraPull pull;
+  job.for_each(2, [&](std::size_t task, int) {
+    if (task == 0) {
+      finding.has_still_places =
+          !find_still_places(linked, sample, finding.trace, finding.kernel, Job()).empty();
+    } else {
+      pull = measure_camera_pull(linked, sample, finding.trace, finding.kernel, Job());
+    }
+  });
   FrameMatch lone;
   FrameMatch lasting;
   for (const auto& frame : refined.matches) {
@@ -89,10 +101,7 @@ Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
   finding.freedom = effective_freedom(refined.response, refined.motion.freedom);
   finding.seams = linked.seams;
   finding.kernel = refined.choice.kernel;
-  finding.passes = refined.passes;
-  finding.thin = refined.rests_on_repeats() || refined.passes > usual_passes ||
-                 refined.lateral_significance() < sure_significance;
-  finding.significance = refined.lateral_significance();
+  finding.thin = refined.rests_on_repeats() || refined.lateral_significance() < sure_significance;
   Objections& against = finding.objections;
   // A structure that is faint in every direction is not one that lacks a direction.
   const double clearest =
@@ -104,6 +113,8 @@ Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
   against.unsettled = !(refined.last_move < restless_move);
   Continuity seen = inspect(linked, refined, job);
   against.broken = seen.broken;
+  against.ambiguous_jump = find_ambiguous_jump(linked.cloud, finding.kernel, finding.trace,
+                                               longest_period * linked.field.side(), job);
   finding.unmatched = std::move(seen.unmatched);
   examine_camera(linked, refined, finding, job);
   if (linked.movie.dims == 3) examine_z(linked.movie, refined, finding, job);

@@ -22,14 +22,16 @@ struct Objections {
   bool no_axial_detail = false;
   /// Frames across which the image does not carry over.
   std::optional<Interval> broken;
+  /// A jump across which the sample matches itself at more than one size.
+  std::optional<int> ambiguous_jump;
   /// The trace was still moving after the last pass.
   bool unsettled = false;
   /// Much of what was matched stands still with the camera.
   bool held_by_camera = false;
 
   [[nodiscard]] bool any() const {
-    return no_structure || no_lateral_detail || no_axial_detail || broken || unsettled ||
-           held_by_camera;
+    return no_structure || no_lateral_detail || no_axial_detail || broken || ambiguous_jump ||
+           unsettled || held_by_camera;
   }
 };
 
@@ -53,8 +55,6 @@ struct Finding {
   /// The effective degrees of freedom of the trace's error per axis, where they are known.
   double freedom = 0;
   Kernel kernel;
-  int passes = 0;
-  double significance = 0;
 
   [[nodiscard]] int judged_axes() const { return blind_z ? 2 : trace.dims(); }
 };

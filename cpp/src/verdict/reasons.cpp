@@ -12,8 +12,8 @@ namespace {
 
 using Reasons = std::vector<std::string>;
 
-// Less than this share of the drift is not worth a sentence.
-constexpr double notable_pull = 0.02;
+// In precisions: an error beyond this is no measurement.
+constexpr double absurd_error = 100;
 
 std::string percent(double share) {
   return share < 0.0005 ? "under 0.1%" : to_text(std::round(1000 * share) / 10) + "%";
@@ -48,6 +48,12 @@ void object(const Objections& objections, const Movie& movie, Reasons& reasons) 
         " the image stops matching itself. The stage may have moved far, or another "
         "target was imaged. Label each target as a channel, or split the movie there.");
   }
+  if (objections.ambiguous_jump) {
+    reasons.push_back("The sample jumped at frame " +
+                      std::to_string(movie.first_frame + *objections.ambiguous_jump) +
+                      ", and is so regular that the jump could be longer or shorter by a period. "
+                      "Split the movie there, or add beads.");
+  }
   if (objections.unsettled) {
     reasons.emplace_back(
         "The estimate did not settle: the sample may deform, or move too fast for so few "
@@ -60,8 +66,10 @@ void state_error(const Drift& drift, int axis, Reasons& reasons) {
                             ", against a localization precision of " +
                             to_text(drift.precision[axis]) + " nm.";
   if (drift.verdict == Verdict::unreliable) {
+    const bool lost = !(drift.rms_standard_error[axis] < absurd_error * drift.precision[axis]);
     reasons.push_back(
-        "The trace is uncertain by " + error +
+        "The trace is uncertain by " +
+        (lost ? "far more than the localization precision." : error) +
         " Use more localizations (filter less, or take a larger field), or add beads.");
   } else if (drift.verdict == Verdict::no_drift) {
     reasons.push_back("No drift was found. What could have been missed is about " + error);
@@ -72,24 +80,6 @@ void state_error(const Drift& drift, int axis, Reasons& reasons) {
           "The drift that is left still limits the resolution; more localizations or beads would "
           "help.");
     }
-  }
-}
-
-std::string describe(const CameraMark& mark) {
-  const std::string grid = "the camera's " + to_text(mark.pitch) + " nm pixels";
-  switch (mark.kind) {
-    case CameraMark::Kind::noisy_pixels:
-      return "Noisy pixels or dust, which stay with the camera, gave " + percent(mark.share) +
-             " of the localizations; those did not inform the trace.";
-    case CameraMark::Kind::false_fits:
-      return "About " + percent(mark.share) +
-             " of the localizations are false fits at the centres of " + grid +
-             "; those did not inform the trace. Filter the table to take them out of the image.";
-    case CameraMark::Kind::pixel_locking:
-      return "The fits are pulled toward the centres of " + grid + ", which crowds " +
-             percent(mark.share) + " of the localizations there. The trace allows for that.";
-    default:
-      return {};
   }
 }
 
@@ -117,15 +107,30 @@ void note_trace(const Movie& movie, const Finding& finding, const Drift& drift, 
                       span_of(finding.unmatched[0], movie) +
                       ". The trace is a guess there, and has wide error bars.");
   }
-  if (finding.held_back > notable_pull) {
-    reasons.push_back(
-        "Something that stays with the camera, such as the rim of a picked region, may "
-        "hide " +
-        percent(finding.held_back) + " of the drift; the error bars allow for that.");
-  }
 }
 
 }  // namespace
+
+std::string describe(const CameraMark& mark) {
+  const std::string grid = "the camera's " + to_text(mark.pitch) + " nm pixels";
+  switch (mark.kind) {
+    case CameraMark::Kind::noisy_pixels:
+      return "Noisy pixels or dust, which stay with the camera, gave " + percent(mark.share) +
+             " of the localizations; those did not inform the trace.";
+    case CameraMark::Kind::false_fits:
+      return "About " + percent(mark.share) +
+             " of the localizations are false fits at the centres of " + grid +
+             "; those did not inform the trace. Filter the table to take them out of the image.";
+    case CameraMark::Kind::pixel_locking:
+      return "The fits are pulled toward the centres of " + grid + ", which crowds " +
+             percent(mark.share) + " of the localizations there. The trace allows for that.";
+    case CameraMark::Kind::rim:
+      return "A rim or a shadow that stays with the camera, as that of a picked region does, may "
+             "hide " +
+             percent(mark.share) + " of the drift; the error bars allow for that.";
+  }
+  return {};
+}
 
 void explain(const Movie& movie, const Finding& finding, int worst_axis, Drift& drift) {
   Reasons& reasons = drift.reasons;
