@@ -184,8 +184,8 @@ PieceSums sum_piece(const Scene& scene, std::size_t piece, const BlinkScore* sco
       }
       linked += 1 - lone;
       const float share = weight[0] * blink.variance[0];
-      match[blink.linked ? 1 : 0].blinks += share;
-      match[blink.linked ? 1 : 0].matched += share * static_cast<float>(score.belief) / 255;
+      const float belief = static_cast<float>(score.belief) / 255;
+      match[blink.linked ? 1 : 0] += {share, share * belief, share * belief * belief};
       time_spread += square(static_cast<float>(t) + 0.5F - blink.time);
     }
     frames[t] = halves;

@@ -51,17 +51,28 @@ struct AxisScores {
 /// One frame's blinks, each counted by its share in the frame, and how many lie on the image.
 struct FrameMatch {
   float blinks = 0;
+  /// The sums of their beliefs, and of the squares of those.
   float matched = 0;
+  float squares = 0;
 
   void operator+=(const FrameMatch& other) {
     blinks += other.blinks;
     matched += other.matched;
+    squares += other.squares;
   }
   [[nodiscard]] double share() const { return matched / (blinks + 1.0); }
 };
 
 /// For each frame: of the blinks of one row, which background mostly is, and of the others.
 using FrameMatches = std::vector<std::array<FrameMatch, 2>>;
+
+inline std::array<FrameMatch, 2> total(std::span<const std::array<FrameMatch, 2>> frames) {
+  std::array<FrameMatch, 2> sums{};
+  for (const auto& frame : frames) {
+    for (const int kind : {0, 1}) sums[kind] += frame[kind];
+  }
+  return sums;
+}
 
 struct Scores {
   std::array<AxisScores, 3> axes;

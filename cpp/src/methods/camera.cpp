@@ -109,7 +109,10 @@ bool remove_places(Movie& movie, LinkedMovie& linked, Trace guide, Finding& foun
     Movie sample = without_places(linked, std::move(places));
     if (sample.size() == 0) break;
     calibrate_precision(sample, job);
-    Finding other = follow_molecules(sample, job, &guide);
+    // A search that was itself half captured is a poor start, but may be the only one that moves.
+    const bool anew = round == 1 && may_be_captured(movie, found.trace);
+    Finding other = follow_molecules(sample, job, anew ? nullptr : &guide);
+    if (anew && stands_still(sample, other)) other = follow_molecules(sample, job, &guide);
     // Nothing tells the camera from a sample that stands still.
     if (other.objections.no_structure || stands_still(sample, other)) break;
     places = places_under(other.trace, other.kernel);

@@ -62,6 +62,13 @@ class Candidates {
     if (seen || all_.empty()) add(std::move(start.trace), seen);
   }
 
+  void from_missed_jumps() {
+    for (int round = 0; round < most_rematches && !best().objections.no_structure; ++round) {
+      std::optional<Trace> start = find_missed_jump(linked_, best().trace, best().kernel, job_);
+      if (!start || !add(*std::move(start))) return;
+    }
+  }
+
   // Whether another start has arrived within the error bars of the best.
   [[nodiscard]] bool agree() const {
     const std::array<Size, 3> sizes = measure(linked_.movie, best().trace);
@@ -83,13 +90,15 @@ class Candidates {
     }
   }
 
-  // Keeps the likeliest first. A trace that was fitted to no structure can always fit a little.
-  void add(Trace start, bool saw_structure = true) {
+  // Keeps the likeliest first, and returns whether this is it. A trace that was fitted to no
+  // structure can always fit a little.
+  bool add(Trace start, bool saw_structure = true) {
     saw_structure_ = saw_structure_ || saw_structure;
     Finding found = develop(std::move(start), saw_structure);
     const bool better = all_.empty() || (!found.objections.no_structure &&
                                          (best().objections.no_structure || gain(found.trace) > 0));
     all_.insert(better ? all_.begin() : all_.end(), std::move(found));
+    return better;
   }
 
   // A rival that is nearly as likely may be the truth, so half of the way to it is in the error
@@ -163,13 +172,14 @@ void drop_runaway(const Movie& movie, Trace& trace) {
 // the wrong molecules. Each has twice the variance of the whole, so a quarter of their squared
 // distance measures that. A half that sees nothing, or that fits the whole's trace better, says
 // nothing.
-void replicate(const Movie& movie, Finding& whole, Job& job) {
+void replicate(const Movie& movie, Finding& whole, bool whole_needed_correlation, Job& job) {
   std::vector<Trace> all, sound;
   for (const double from : {0.0, 0.5}) {
     const Movie half = band_of(movie, whole.trace, from, from + 0.5);
     if (half.size() == 0) return;
     Candidates own(half, job);
     own.from_grids();
+    if (own.best().objections.no_structure && whole_needed_correlation) own.from_correlation();
     all.push_back(own.best().trace);
     if (!own.best().objections.no_structure &&
         own.gain(whole.trace) <= least_jump_gain + whole.freedom)
@@ -189,12 +199,15 @@ std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* st
   Candidates candidates(movie, job);
   if (start != nullptr) candidates.add(*start);
   if (start == nullptr || is_in_doubt(candidates.best())) candidates.from_grids();
-  if (is_in_doubt(candidates.best()) || (candidates.best().thin)) candidates.from_correlation();
+  const bool grids_failed = candidates.best().objections.no_structure;
+  if (is_in_doubt(candidates.best()) || candidates.best().thin) candidates.from_correlation();
+  if (candidates.best().thin || candidates.best().objections.broken) candidates.from_missed_jumps();
   const bool confirmed = candidates.agree();
   const bool saw_structure = candidates.saw_structure();
   Finding found = std::move(candidates).finish();
   if (found.objections.no_structure) drop_runaway(movie, found.trace);
-  if (found.thin && !confirmed && !found.objections.any()) replicate(movie, found, job);
+  if (found.thin && !confirmed && !found.objections.any())
+    replicate(movie, found, grids_failed, job);
   return {std::move(found), saw_structure};
 }
 

@@ -18,7 +18,9 @@ constexpr std::ptrdiff_t verifying = 10'000;
 // A peak that stands out by this many standard errors, with this much of the best one's curvature,
 // is as good an explanation.
 constexpr double evident_peak = 5;
-constexpr double rival_share = 0.7;
+constexpr double rival_curvature = 0.7;
+// To take the place of a jump, it must also have this much of its log-likelihood.
+constexpr double rival_likelihood = 0.96;
 
 // The pieces between a trace's jumps, each with the shift that is to be added to its drift.
 struct Pieces {
@@ -57,16 +59,19 @@ Pieces split_at(const Cloud& cloud, const std::vector<int>& jumps) {
 // A regular structure has a peak at each period. This is one within `range` of `shift` that is
 // nearly as high as the `best`.
 std::optional<Shift> rival_peak(const ReferenceImage& image, std::span<const Blink> points,
-                                Shift shift, double range, const Match& best, const Job& job) {
+                                Shift shift, double range, const Match& best,
+                                double likelihood_share, const Job& job) {
   Cloud moved(points.begin(), points.end());
   for (Blink& point : moved) {
     for (int axis = 0; axis < 3; ++axis) point.position[axis] -= static_cast<float>(shift[axis]);
   }
   const Shift further = image.best_shift(moved, range);
-  const Information there = image.match(moved, further, job).information;
-  if (std::max(std::abs(further[0]), std::abs(further[1])) > 1.5 * range ||
-      there.significance() < evident_peak ||
-      there.curvature < rival_share * best.information.curvature)
+  const Match there = image.match(moved, further, job);
+  const bool rivals =
+      there.information.significance() > evident_peak &&
+      there.information.curvature > rival_curvature * best.information.curvature &&
+      there.log_likelihood > likelihood_share * best.log_likelihood - least_jump_gain;
+  if (!rivals || std::max(std::abs(further[0]), std::abs(further[1])) > 1.5 * range)
     return std::nullopt;
   for (int axis = 0; axis < 3; ++axis) shift[axis] += further[axis];
   return shift;
@@ -151,9 +156,10 @@ bool verify_jumps(const Cloud& cloud, const Kernel& kernel, Trace& trace, const 
     const double length = std::hypot(joined[0] - before[0], joined[1] - before[1]);
     // With a peak where it would be without the jump, the stage is likelier to have stayed.
     const std::optional<Shift> slip =
-        length > wide.radius() ? rival_peak(image, head, joined,
-                                            std::min<double>(length / 3, wide.radius()), with, job)
-                               : std::nullopt;
+        length > wide.radius()
+            ? rival_peak(image, head, joined, std::min<double>(length / 3, wide.radius()), with,
+                         rival_likelihood, job)
+            : std::nullopt;
     pieces.shift[i + 1] = slip.value_or(joined);
     if (slip ||
         image.match(head, joined, job).log_likelihood + least_jump_gain > with.log_likelihood)
@@ -182,7 +188,7 @@ std::optional<int> find_ambiguous_jump(const Cloud& cloud, const Kernel& kernel,
     const std::span<const Blink> head = pieces.head(i + 1);
     // Peaks come in opposite pairs, so one side of the trace's own is enough.
     const Shift beside{range + 2 * kernel.radius(), 0, 0};
-    if (rival_peak(image, head, beside, range, image.match(head, {}, job), job))
+    if (rival_peak(image, head, beside, range, image.match(head, {}, job), 0, job))
       return trace.jumps[i];
   }
   return std::nullopt;

@@ -5,13 +5,26 @@
 #include <utility>
 
 #include "likelihood/match.hpp"
+#include "series/jump_frame.hpp"
 
 namespace undrift {
 namespace {
 
 // A stretch is sought within this share of the field, with at most this many of its blinks.
 constexpr double search_range = 1.0 / 6;
-constexpr std::size_t most_points = 2000;
+constexpr std::ptrdiff_t most_points = 2000;
+
+// Cuts lie at these shares of the blinks. Short ends are the likeliest to go astray.
+constexpr std::array<double, 11> cuts{0, 0.03, 0.07, 0.15, 0.3, 0.5, 0.7, 0.85, 0.93, 0.97, 1};
+
+Cloud points_in(const Cloud& cloud, Interval frames) {
+  const std::ptrdiff_t first = first_from(cloud, frames.begin);
+  const std::ptrdiff_t last = first_from(cloud, frames.end);
+  Cloud points;
+  for (std::ptrdiff_t i = first; i < last; i += (last - first) / most_points + 1)
+    points.push_back(cloud[i]);
+  return points;
+}
 
 void straighten(Trace& trace, Interval frames) {
   const int before = frames.begin > 0 ? frames.begin - 1 : std::min(frames.end, trace.frames() - 1);
@@ -47,12 +60,7 @@ std::vector<Interval> rematch(LinkedMovie& linked, std::span<const Interval> str
   std::vector<Interval> unmatched;
   for (const Interval frames : stretches) {
     const ReferenceImage image = ReferenceImage::around(cloud, frames, trace.dims(), kernel);
-    const auto first = static_cast<std::size_t>(first_from(cloud, frames.begin));
-    const auto last = static_cast<std::size_t>(first_from(cloud, frames.end));
-    Cloud points;
-    for (std::size_t i = first; i < last; i += (last - first) / most_points + 1) {
-      points.push_back(cloud[i]);
-    }
+    Cloud points = points_in(cloud, frames);
     // The trace within the stretch may be right but for an offset, or may be all noise.
     const Trace kept = trace;
     straighten(trace, frames);
@@ -74,6 +82,50 @@ std::vector<Interval> rematch(LinkedMovie& linked, std::span<const Interval> str
     job.poll();
   }
   return unmatched;
+}
+
+std::optional<Trace> find_missed_jump(LinkedMovie& linked, Trace trace, const Kernel& kernel,
+                                      const Job& job) {
+  linked.locate(trace, job);
+  const Cloud& cloud = linked.cloud;
+  const auto frame_at = [&](std::size_t k) {
+    const auto index = static_cast<std::size_t>(cuts[k] * static_cast<double>(cloud.size()));
+    return index == 0 ? 0 : (index < cloud.size() ? cloud[index].frame() : trace.frames());
+  };
+  // The shorter side of a cut, up to the next cut inward, and all that may lie on it.
+  const auto side_of = [&](std::size_t k, int beyond) {
+    return cuts[k] < 0.5 ? Interval{0, frame_at(k + beyond)}
+                         : Interval{frame_at(k - beyond), trace.frames()};
+  };
+  std::vector<std::pair<double, Shift>> found(cuts.size() - 2);
+  job.for_each(found.size(), [&](std::size_t i, int) {
+    const ReferenceImage image =
+        ReferenceImage::around(cloud, side_of(i + 1, 0), trace.dims(), kernel);
+    const Cloud points = points_in(cloud, side_of(i + 1, 0));
+    const Shift shift = image.best_shift(points, search_range * linked.field.side());
+    if (std::hypot(shift[0], shift[1]) < kernel.radius()) return;
+    found[i] = {image.match(points, shift, Job()).log_likelihood -
+                    image.match(points, {}, Job()).log_likelihood,
+                shift};
+  });
+  const auto best = std::ranges::max_element(found);
+  if (best->first < 2 * least_jump_gain) return std::nullopt;
+
+  const std::size_t cut = best - found.begin() + 1;
+  const bool early = cuts[cut] < 0.5;
+  const Interval frames = side_of(cut, 1);
+  const ReferenceImage image = ReferenceImage::around(cloud, frames, trace.dims(), kernel);
+  const Cloud points = points_in(cloud, frames);
+  const std::vector<float> moved = image.log_likelihoods(points, best->second, job);
+  const std::vector<float> kept = image.log_likelihoods(points, {}, job);
+  std::vector<double> before(frames.size());
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (frames.holds(points[i].frame()))
+      before[points[i].frame() - frames.begin] += early ? moved[i] - kept[i] : kept[i] - moved[i];
+  }
+  const int jump = JumpFrame(frames.begin, before).best().begin;
+  displace(trace, early ? Interval{0, jump} : Interval{jump, trace.frames()}, best->second);
+  return trace;
 }
 
 }  // namespace undrift

@@ -1,6 +1,7 @@
 // A new start for stretches of frames that match nothing where a trace puts them.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,5 +17,10 @@ namespace undrift {
 /// returned.
 std::vector<Interval> rematch(LinkedMovie& linked, std::span<const Interval> stretches,
                               const Kernel& kernel, Trace& trace, const Job& job);
+
+/// A start with one more jump, if the frames on one side of some cut match those on the other far
+/// better at another place. Where blinks are few, each side can hold itself in a wrong one.
+std::optional<Trace> find_missed_jump(LinkedMovie& linked, Trace trace, const Kernel& kernel,
+                                      const Job& job);
 
 }  // namespace undrift

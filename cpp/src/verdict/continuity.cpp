@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "data/sample.hpp"
+#include "likelihood/match.hpp"
 #include "likelihood/neighbourhood.hpp"
 #include "verdict/absence.hpp"
 #include "verdict/unmatched.hpp"
@@ -18,6 +19,7 @@ constexpr double sample_size = 30'000;
 constexpr int most_blocks = 128;
 // Blocks that are compared in pairs. Anything shorter is compared with the far past and future.
 constexpr int paired_blocks = 16;
+constexpr int short_blocks = 64;
 
 // The summed curvature of each block, and its variance.
 struct Matches {
@@ -54,27 +56,30 @@ class Inspection {
   Inspection(Cloud sample, const Refined& refined, const Job& job)
       : sample_(std::move(sample)), refined_(refined), job_(job) {}
 
-  // Each block is skipped in turn, and those on its two sides meet in layers of their own.
-  [[nodiscard]] std::optional<Interval> find_break(int blocks) const {
-    const int cuts = blocks - 2;
+  // Each block is skipped in turn, and the `window` blocks on its two sides meet in layers of their
+  // own.
+  [[nodiscard]] std::optional<Interval> find_break(int blocks, int window) const {
+    const int cuts = blocks - 2 * window;
     if (cuts < 3 || std::cmp_less(sample_.size(), blocks)) return std::nullopt;
     Cloud pairs;
     for (int cut = 0; cut < cuts; ++cut) {
-      for (const int block : {cut, cut + 2}) {
-        for (std::size_t i = start(block, blocks); i < start(block + 1, blocks); ++i) {
+      for (const int first : {cut, cut + window + 1}) {
+        for (std::size_t i = start(first, blocks); i < start(first + window, blocks); ++i) {
           Blink& blink = pairs.emplace_back(sample_[i]);
-          blink.time = static_cast<float>(block);
+          blink.time = static_cast<float>(first);
           blink.layer = static_cast<std::uint16_t>(blink.layer * most_blocks + cut);
         }
       }
     }
     const Matches matches = match(pairs, 1, [&](Row i) { return pairs[i].layer % most_blocks; });
     for (int cut = 0; cut < cuts; ++cut) {
-      const Interval frames = frames_of({cut, cut + 3}, blocks);
+      const Interval frames = frames_of({cut, cut + 2 * window + 1}, blocks);
       const auto within = [&](int frame) { return frames.holds(frame); };
       if (std::ranges::any_of(refined_.motion.seams, within)) continue;
       const bool fitted = std::ranges::any_of(refined_.trace.jumps, within);
-      if (matches.missing(cut, cuts, fitted)) return frames;
+      if (matches.missing(cut, cuts, fitted) &&
+          (fitted || !matches_past(cut + window, window, blocks)))
+        return frames;
     }
     return std::nullopt;
   }
@@ -109,6 +114,17 @@ class Inspection {
   }
 
  private:
+  // A sample that has nearly bleached is too faint to match its next block, but not all its past.
+  [[nodiscard]] bool matches_past(int gap, int window, int blocks) const {
+    const auto at = [&](int k) {
+      return sample_.begin() + static_cast<std::ptrdiff_t>(start(k, blocks));
+    };
+    const ReferenceImage past(Cloud(sample_.begin(), at(gap)), refined_.trace.dims(),
+                              refined_.choice.kernel, sample_.size());
+    return past.match({at(gap + 1), at(gap + 1 + window)}, {}, job_).information.significance() >
+           evident;
+  }
+
   [[nodiscard]] std::size_t start(int block, int blocks) const {
     return sample_.size() * block / blocks;
   }
@@ -155,7 +171,10 @@ Continuity inspect(const LinkedMovie& linked, const Refined& refined, const Job&
   const auto blocks = static_cast<int>(std::min<double>(significance / 4, paired_blocks));
   const Inspection inspection(std::move(sample), refined, job);
   Continuity found;
-  found.broken = inspection.find_break(blocks);
+  found.broken = inspection.find_break(blocks, 1);
+  // A dye's repeats span only a short gap.
+  if (!found.broken && refined.rests_on_repeats())
+    found.broken = inspection.find_break(short_blocks, short_blocks / paired_blocks);
   inspection.find_unmatched(found);
   found.unmatched = find_unmatched_frames(linked, refined, found.unmatched, job);
   return found;

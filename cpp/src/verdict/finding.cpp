@@ -59,12 +59,7 @@ void examine_camera(const LinkedMovie& linked, const Refined& refined, Finding& 
       pull = measure_camera_pull(linked, sample, finding.trace, finding.kernel, Job());
     }
   });
-  FrameMatch lone;
-  FrameMatch lasting;
-  for (const auto& frame : refined.matches) {
-    lone += frame[0];
-    lasting += frame[1];
-  }
+  const auto [lone, lasting] = total(refined.matches);
   const double matched = lone.matched + lasting.matched;
   const double curvature =
       (refined.information[0].curvature + refined.information[1].curvature) / (2 * matched);
