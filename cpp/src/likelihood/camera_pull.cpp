@@ -65,12 +65,16 @@ Cloud background_of(const Cloud& sample, const Kernel& kernel) {
 
 }  // namespace
 
+float long_lag(const LinkedMovie& linked) {
+  return std::max(0.5F, static_cast<float>(linked.movie.frames()) /
+                            static_cast<float>(8 * (linked.seams.size() + 1)));
+}
+
 Kernel long_lag_kernel(const LinkedMovie& linked, Kernel kernel, int step, std::size_t blinks) {
   kernel.step = step;
   kernel.flatten = false;
   kernel.near_frames = 0;
-  kernel.blind_frames = std::max(0.5F, static_cast<float>(linked.movie.frames()) /
-                                           static_cast<float>(8 * (linked.seams.size() + 1)));
+  kernel.blind_frames = long_lag(linked);
   const float one_neighbour = 1 / (Kernel::reach_per_variance * square(kernel.width()));
   const float mean = Kernel::mass * static_cast<float>(blinks) / square(linked.field.side());
   kernel.background = std::max(mean, one_neighbour / 2);

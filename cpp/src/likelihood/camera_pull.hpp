@@ -26,6 +26,9 @@ struct CameraPull {
 CameraPull measure_camera_pull(const LinkedMovie& linked, const Cloud& sample, const Trace& trace,
                                const Kernel& kernel, const Job& job);
 
+/// In frames: an eighth of the time for which a channel is imaged.
+float long_lag(const LinkedMovie& linked);
+
 /// A kernel of `step` for pairs that are far apart in time, with a background that suits `blinks`
 /// of them over the field.
 Kernel long_lag_kernel(const LinkedMovie& linked, Kernel kernel, int step, std::size_t blinks);

@@ -43,15 +43,14 @@ double stillness(const Cloud& cloud, const std::vector<double>& drift) {
 
 }  // namespace
 
-ZRange measure_z_range(const Choice& choice, const Trace& trace, const Job& job) {
-  Cloud cloud = choice.sample;
+ZRange measure_z_range(Cloud cloud, const Kernel& kernel, const Trace& trace, const Job& job) {
   std::erase_if(cloud, [](const Blink& blink) { return !Movie::is_known(blink.variance[1]); });
   if (cloud.empty()) return {1, 1};
   const std::vector<double>& drift = trace.value[2];
   std::vector<float> heights;
   for (const Blink& blink : cloud) heights.push_back(blink.position[2]);
   if (quantile(heights, 0.75) - quantile(heights, 0.25) < thin_layer) return {};
-  const double whole = axial_information(cloud, choice.kernel, job).curvature;
+  const double whole = axial_information(cloud, kernel, job).curvature;
   if (!(whole > 0)) return {1, 1};
   Cloud shuffled = cloud;
   for (std::size_t i = 0; i < cloud.size(); ++i) {
@@ -59,7 +58,7 @@ ZRange measure_z_range(const Choice& choice, const Trace& trace, const Job& job)
     shuffled[i].position[2] =
         other.position[2] + static_cast<float>(drift[other.frame()] - drift[cloud[i].frame()]);
   }
-  return {std::clamp(axial_information(shuffled, choice.kernel, job).curvature / whole, 0.0, 1.0),
+  return {std::clamp(axial_information(shuffled, kernel, job).curvature / whole, 0.0, 1.0),
           stillness(cloud, drift)};
 }
 

@@ -1,8 +1,9 @@
 // The range of z that a microscope sees stands still while the sample drifts through it.
 #pragma once
 
+#include "data/blinks.hpp"
 #include "data/trace.hpp"
-#include "likelihood/choice.hpp"
+#include "likelihood/kernel.hpp"
 #include "runtime/job.hpp"
 
 namespace undrift {
@@ -16,7 +17,7 @@ struct ZRange {
   double stillness = 0;
 };
 
-/// `choice` was made on blinks that are corrected by about `trace`.
-ZRange measure_z_range(const Choice& choice, const Trace& trace, const Job& job);
+/// `cloud` is corrected by about `trace`.
+ZRange measure_z_range(Cloud cloud, const Kernel& kernel, const Trace& trace, const Job& job);
 
 }  // namespace undrift

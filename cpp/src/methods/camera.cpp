@@ -36,8 +36,9 @@ bool may_be_captured(const Movie& movie, const Trace& trace) {
          distinct * movie.precision[0];
 }
 
-// Another trace than `first`, from blinks that are unlikely to be the camera's.
-std::optional<Trace> search_quiet_places(LinkedMovie& linked, const Finding& first, Job& job) {
+// Another trace than `first`, from blinks that are unlikely to be the camera's. Objects to a
+// `first` that stands still on the busiest few places alone.
+std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, Job& job) {
   const Movie& movie = linked.movie;
   linked.locate_raw(job);
   const Busyness judged = measure_busyness(linked, first.kernel, job);
@@ -51,7 +52,10 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, const Finding& fir
       if (judged.density[i] <= most) quiet.push_back(judged.blinks[i]);
     }
     CoarseTrace found = search_coarsely(movie, linked.field, quiet, job);
-    if (found.predictive_z < least_predictive_z) break;
+    if (found.predictive_z < least_predictive_z) {
+      first.objections.held_by_camera |= share == busiest_shares[0] && stands_still(movie, first);
+      break;
+    }
     const bool differs =
         lateral_distance(movie, found.trace, first.trace) > distinct * movie.precision[0];
     if (differs && !may_be_captured(movie, found.trace)) return std::move(found.trace);
@@ -172,7 +176,9 @@ Finding follow_sample(Movie& movie, Job& job) {
   separate_places(movie, found, job);
   if (grid && grid->has_false_fits && movie.size() < rows)
     grid = find_pixel_grid(movie, Field(movie));
-  if (grid && grid->has_false_fits) separate_grid(movie, *grid, found, job);
+  if (!grid || !grid->has_false_fits) return found;
+  separate_grid(movie, *grid, found, job);
+  if (stands_still(movie, found)) separate_places(movie, found, job);
   return found;
 }
 

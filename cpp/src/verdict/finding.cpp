@@ -79,12 +79,17 @@ void examine_camera(const LinkedMovie& linked, const Refined& refined, Finding& 
     allow_for_pull(linked.movie, finding.held_back, axis, finding.trace);
 }
 
-void examine_z(const Movie& movie, const Refined& refined, Finding& finding, const Job& job) {
-  const auto [held, stillness] = measure_z_range(refined.choice, finding.trace, job);
+void examine_z(const LinkedMovie& linked, const Refined& refined, Finding& finding,
+               const Job& job) {
+  // Slow drift in z is seen over long lags, unless the error bars already allow for a chain of
+  // repeats.
+  Kernel kernel = finding.kernel;
+  if (!refined.rests_on_repeats()) kernel.blind_frames = long_lag(linked);
+  const auto [held, stillness] = measure_z_range(refined.choice.sample, kernel, finding.trace, job);
   finding.objections.no_axial_detail =
       held > most_held_back ||
       (1 - held) * refined.information[2].significance() < least_significance;
-  allow_for_pull(movie, stillness * std::min(held, most_held_back), 2, finding.trace);
+  allow_for_pull(linked.movie, stillness * std::min(held, most_held_back), 2, finding.trace);
 }
 
 }  // namespace
@@ -112,7 +117,7 @@ Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
                                                longest_period * linked.field.side(), job);
   finding.unmatched = std::move(seen.unmatched);
   examine_camera(linked, refined, finding, job);
-  if (linked.movie.dims == 3) examine_z(linked.movie, refined, finding, job);
+  if (linked.movie.dims == 3) examine_z(linked, refined, finding, job);
   return finding;
 }
 
