@@ -10,7 +10,7 @@ LAYERS = (
     ("series",),
     ("likelihood",),
     ("basdi", "correlation", "spots", "refine"),
-    ("verdict",),
+    ("ties", "verdict"),
     ("methods", "tracker"),
 )
 LAYER_OF = {folder: layer for layer, folders in enumerate(LAYERS) for folder in folders}

@@ -37,7 +37,11 @@ class ReferenceImage {
   /// The image of the blinks of `cloud` that are nearest in time to `frames`, but not in them.
   static ReferenceImage around(const Cloud& cloud, Interval frames, int dims, const Kernel& kernel);
 
-  /// Of each point, once `shift` is subtracted from it.
+  /// What each point sees of the image, once `shift` is subtracted from it.
+  [[nodiscard]] std::vector<View> views(std::span<const Blink> points, const Shift& shift,
+                                        const Job& job) const;
+
+  /// Of each point.
   [[nodiscard]] std::vector<float> log_likelihoods(std::span<const Blink> points,
                                                    const Shift& shift, const Job& job) const;
   /// Of all of them together.
@@ -48,9 +52,6 @@ class ReferenceImage {
   [[nodiscard]] Shift best_shift(std::span<const Blink> points, double range) const;
 
  private:
-  [[nodiscard]] std::vector<View> views(std::span<const Blink> points, const Shift& shift,
-                                        const Job& job) const;
-
   Cloud blinks_;
   int dims_;
   Kernel kernel_;

@@ -1,24 +1,262 @@
 #include "undrift/align.hpp"
 
-#include "undrift/estimate.hpp"
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "methods/default.hpp"
+#include "runtime/numbers.hpp"
+#include "runtime/scramble.hpp"
+#include "ties/layout.hpp"
+#include "ties/pairs.hpp"
+#include "ties/together.hpp"
+#include "verdict/result.hpp"
+#include "verdict/tied.hpp"
 
 namespace undrift {
+namespace {
 
-Aligned align(std::span<const Acquisition> files, const Alignment& /*alignment*/,
-              const Options& options) {
-  if (files.size() < 2) throw Error("aligning takes two files or more");
-  Aligned aligned;
-  for (const Acquisition& file : files) {
-    Options own = options;
-    own.first_frame = file.first_frame;
-    own.last_frame = file.last_frame;
-    Drift& drift = aligned.drifts.emplace_back(estimate(file.locs, own));
-    if (aligned.drifts.size() == 1) continue;
-    drift.verdict = Verdict::unreliable;
-    drift.reasons.insert(drift.reasons.begin(), "Nothing ties it to the first file.");
+using ties::Matrix2;
+using ties::Point;
+using ties::Portrait;
+using ties::Pose;
+using ties::times;
+
+// A map between colours changes areas by less than this factor, or is a mistake.
+constexpr double most_area_change = 4;
+
+std::string name_of(std::span<const Acquisition> files, std::size_t index) {
+  return files[index].name.empty() ? "file " + std::to_string(index + 1) : files[index].name;
+}
+
+void require_map(const ColourMap& map, const std::string& name) {
+  const double area = std::abs(ties::determinant(map.linear.matrix));
+  double sum = map.linear.centre[0] + map.linear.centre[1];
+  for (int axis = 0; axis < 3; ++axis) sum += map.shift[axis] + map.standard_error[axis];
+  if (!std::isfinite(sum) || !(area < most_area_change && area * most_area_change > 1)) {
+    throw Error("the map of " + name + " must be finite, and change the scale by less than " +
+                to_text(std::sqrt(most_area_change)) + " times");
   }
-  aligned.maps.resize(files.size());
-  return aligned;
+}
+
+// What can be refused at once is, before any time is spent.
+void require_files(std::span<const Acquisition> files) {
+  if (files.size() < 2) {
+    throw Error("aligning takes two files or more, not " + std::to_string(files.size()) +
+                "; a single file needs only its drift estimated");
+  }
+  if (files[0].map) {
+    throw Error(name_of(files, 0) +
+                " is the first file, whose coordinates are kept, so it takes no map");
+  }
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (files[i].locs.count == 0) {
+      throw Error(name_of(files, i) + " has no localizations; align the others without it");
+    }
+    if (files[i].map) require_map(*files[i].map, name_of(files, i));
+  }
+}
+
+// The same for the same positions in any order.
+std::uint64_t fingerprint(const Movie& movie) {
+  std::uint64_t sum = std::bit_cast<std::uint64_t>(movie.origin[0]) ^ movie.size();
+  for (std::size_t row = 0; row < movie.size(); ++row) {
+    sum += scramble(std::bit_cast<std::int32_t>(movie.position[0][row]),
+                    std::bit_cast<std::int32_t>(movie.position[1][row]));
+  }
+  return sum;
+}
+
+Trace trace_of(const Drift& drift) {
+  Trace trace(drift.dims, static_cast<int>(drift.frames()));
+  for (std::size_t i = 0; i < drift.values.size(); ++i) {
+    trace.value[i % drift.dims][i / drift.dims] = drift.values[i];
+    trace.variance[i % drift.dims][i / drift.dims] = square(drift.standard_error[i]);
+  }
+  for (const Jump& jump : drift.jumps) {
+    trace.jumps.push_back(static_cast<int>(jump.frame - drift.first_frame));
+  }
+  return trace;
+}
+
+class Experiment {
+ public:
+  explicit Experiment(std::span<const Acquisition> files) : files_(files) {}
+
+  // Only one file's rows are held at a time.
+  void estimate_next(const Options& shared) {
+    const std::size_t index = drifts_.size();
+    const Acquisition& file = files_[index];
+    Options options = shared;
+    options.first_frame = file.first_frame;
+    options.last_frame = file.last_frame;
+    if (shared.progress) {
+      options.progress = [&](std::string_view stage, double done) {
+        return shared.progress(
+            stage, (static_cast<double>(index) + done) / static_cast<double>(files_.size()));
+      };
+    }
+    Job job(options);
+    Movie movie = load_movie(file.locs, options, job);
+    const auto twin = std::ranges::find(fingerprints_, fingerprint(movie));
+    if (twin != fingerprints_.end()) {
+      throw Error("it holds the same localizations as " +
+                  name_of(files_, twin - fingerprints_.begin()) + "; give each file once");
+    }
+    fingerprints_.push_back(fingerprint(movie));
+    if (index == 0) {
+      const Field field(movie);
+      for (int axis = 0; axis < 2; ++axis) origin_[axis] = movie.origin[axis] + field.low[axis];
+    }
+    const std::vector<SpotTrack> tracks = separate_spots(movie, job);
+    const Drift& drift = drifts_.emplace_back(follow_all(movie, tracks, options, job));
+
+    const Trace trace = trace_of(drift);
+    Cloud cloud;
+    if (movie.size() > 0) {
+      locate_blinks(movie, link_blinks(movie, trace.jumps, movie.has_blinks, job), trace, cloud,
+                    job);
+    }
+    Portrait& own =
+        portraits_.emplace_back(movie, cloud, trace, Interval{0, movie.frames()}, origin_);
+    own.trusted = drift.verdict != Verdict::unreliable;
+    own.shows_z &= !drift.blind_z;
+    if (own.trusted && !options.exclude_beads) own.add_beads(movie, tracks, drift.spots, origin_);
+    if (file.map) own.take_map(*file.map, origin_);
+  }
+
+  Aligned finish(const Alignment& alignment, Zero zero, Job& job) && {
+    job.report("aligning", 0);
+    const std::vector<ties::PairTie> together =
+        ties::share_traces(portraits_, alignment.tie == Tie::Kind::together, job);
+    ties::MapRange range;
+    if (alignment.map) range = {*alignment.map, *alignment.map};
+    std::vector<ties::PairTie> found = find_ties(portraits_, alignment.tie, range, job);
+    for (const ties::PairTie& own : together) {
+      found.push_back(own);
+      // Where the user has named another kind, the trace is shared but ties nothing.
+      found.back().serves = !alignment.tie || alignment.tie == Tie::Kind::together;
+    }
+    layout_ = lay_out(portraits_, std::move(found));
+
+    const Trace& first = portraits_[0].trace;
+    const Shift start = to_drift(first, 0, {}, zero).at(0);
+    for (int axis = 0; axis < first.dims(); ++axis) {
+      for (Pose& pose : layout_.poses) pose.shift[axis] += start[axis] - first.value[axis][0];
+    }
+    Aligned aligned;
+    for (std::size_t i = 0; i < files_.size(); ++i) {
+      const Footing footing = footing_of(i);
+      aligned.drifts.push_back(
+          pronounce_tied(std::move(drifts_[i]), placed(i, footing.map), footing));
+      aligned.maps.push_back(colour_map(aligned, footing));
+    }
+    aligned.ties = std::move(layout_.ties);
+    return aligned;
+  }
+
+ private:
+  [[nodiscard]] static std::size_t other_end(const Tie& tie, std::size_t own) {
+    return tie.between[0] + tie.between[1] - own;
+  }
+
+  [[nodiscard]] Footing footing_of(std::size_t own) const {
+    const Pose& pose = layout_.poses[own];
+    const Portrait& portrait = portraits_[own];
+    Footing footing;
+    footing.map.matrix =
+        files_[own].map ? times(pose.matrix, files_[own].map->linear.matrix) : pose.matrix;
+    const Point centre = times(pose.matrix, portrait.centre()[0], portrait.centre()[1]);
+    for (int axis = 0; axis < 2 && !footing.map.is_identity(); ++axis) {
+      footing.map.centre[axis] = origin_[axis] + centre[axis] - pose.shift[axis];
+    }
+    for (int axis = 0; axis < 3; ++axis) footing.variance[axis] = pose.paths[axis].variance;
+    if (own > 0) footing.first = name_of(files_, 0);
+    footing.first_trusted = portraits_[0].trusted;
+    if (const ties::Path& path = pose.paths[0]; own > 0 && path.first == 0) {
+      footing.tie = layout_.ties[path.tie];
+      footing.partner = name_of(files_, other_end(*footing.tie, own));
+    }
+    const auto has_z = [](const Portrait& other) { return other.trace.dims() == 3; };
+    const auto first_with_z = std::ranges::find_if(portraits_, has_z) - portraits_.begin();
+    footing.z_untied = has_z(portrait) && pose.paths[2].first != first_with_z;
+    for (const Tie& tie : layout_.ties) {
+      if (tie.kind != Tie::Kind::together || std::ranges::count(tie.between, own) == 0) continue;
+      footing.shares_with = name_of(files_, other_end(tie, own));
+      footing.shares_z |= tie.ties_z;
+      footing.shared_variance = portrait.mean_variance();
+    }
+    return footing;
+  }
+
+  // The trace that, with `map` after it, does what the pose does.
+  [[nodiscard]] Trace placed(std::size_t own, const LinearMap& map) const {
+    Trace trace = portraits_[own].trace;
+    const Matrix2 back = ties::inverse(map.matrix);
+    const Point centre{map.centre[0] - origin_[0], map.centre[1] - origin_[1]};
+    for (int t = 0; t < trace.frames(); ++t) {
+      Shift drift = layout_.poses[own].drift(trace, t);
+      if (!map.is_identity()) {
+        const Point moved = times(back, drift[0] + centre[0], drift[1] + centre[1]);
+        for (int axis = 0; axis < 2; ++axis) drift[axis] = moved[axis] - centre[axis];
+      }
+      for (int axis = 0; axis < trace.dims(); ++axis) trace.value[axis][t] = drift[axis];
+    }
+    return trace;
+  }
+
+  // Of the last of the drifts. Its shift adds to that of a file with which it shares a moment: one
+  // that was imaged with it, or else the one before.
+  [[nodiscard]] ColourMap colour_map(const Aligned& so_far, const Footing& footing) const {
+    const std::size_t own = so_far.maps.size();
+    if (own == 0) return {};
+    const Drift& drift = so_far.drifts[own];
+    std::size_t other = own - 1;
+    while (other > 0 && !layout_.are_simultaneous(portraits_, other, own)) --other;
+    const bool together = layout_.are_simultaneous(portraits_, other, own);
+    if (!together) other = own - 1;
+    const Drift& before = so_far.drifts[other];
+    const std::int64_t common = std::max(drift.first_frame, before.first_frame);
+    const Shift to = drift.at(together ? common : drift.first_frame);
+    const Shift from =
+        before.at(together ? common : before.first_frame + std::ssize(before.values));
+    ColourMap map{drift.map, {}, {}};
+    for (int axis = 0; axis < std::min(drift.dims, before.dims); ++axis) {
+      const double stage = from[axis] - so_far.maps[other].shift[axis];
+      map.shift[axis] = to[axis] - stage;
+      if (axis < 2) map.linear.centre[axis] += stage;
+      const bool tied = footing.tie && (axis < 2 || !footing.z_untied);
+      map.standard_error[axis] =
+          tied ? std::sqrt(footing.variance[axis]) : drift.rms_standard_error[axis];
+    }
+    return map;
+  }
+
+  std::span<const Acquisition> files_;
+  std::vector<std::uint64_t> fingerprints_;
+  Shift origin_{};
+  std::vector<Drift> drifts_;
+  std::vector<Portrait> portraits_;
+  ties::Layout layout_;
+};
+
+}  // namespace
+
+Aligned align(std::span<const Acquisition> files, const Alignment& alignment,
+              const Options& options) {
+  require_files(files);
+  Job job(options);
+  Experiment experiment(files);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    try {
+      experiment.estimate_next(options);
+    } catch (const Error& error) {
+      if (error.kind() == Error::Kind::cancelled) throw;
+      throw Error(name_of(files, i) + ": " + error.what());
+    }
+  }
+  return std::move(experiment).finish(alignment, options.zero, job);
 }
 
 }  // namespace undrift

@@ -1,4 +1,4 @@
-#include "undrift/estimate.hpp"
+#include "methods/default.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,10 +7,13 @@
 
 #include "methods/beads.hpp"
 #include "methods/camera.hpp"
+#include "methods/turns.hpp"
 #include "runtime/numbers.hpp"
 #include "spots/combine.hpp"
 #include "spots/spots.hpp"
+#include "undrift/estimate.hpp"
 #include "verdict/conclude.hpp"
+#include "verdict/tied.hpp"
 
 namespace undrift {
 namespace {
@@ -59,20 +62,34 @@ Drift with_spots(const Movie& movie, std::span<const SpotTrack> tracks, Finding 
 
 }  // namespace
 
-Drift estimate(const Localizations& locs, const Options& options) {
-  Job job(options);
-  Movie movie = load_movie(locs, options, job);
-  const std::vector<SpotTrack> tracks = separate_spots(movie, job);
-  if (tracks.empty()) return pronounce(movie, follow_sample(movie, job), options);
+Drift follow_all(Movie& movie, std::span<const SpotTrack> tracks, const Options& options,
+                 Job& job) {
+  const auto molecules = [&] {
+    Finding finding = follow_sample(movie, job);
+    const std::vector<Tie> ties =
+        tie_turns(movie, tracks.first(options.exclude_beads ? 0 : tracks.size()), finding, job);
+    Drift drift = tracks.empty() ? pronounce(movie, std::move(finding), options)
+                                 : with_spots(movie, tracks, std::move(finding), options, job);
+    explain_turns(ties, drift);
+    return drift;
+  };
+  if (tracks.empty()) return molecules();
   const auto beads_alone = [&] {
     return follow_beads(movie, tracks, {}, [] { return std::nullopt; }, options, job);
   };
   if (spots_alone(movie, tracks) && !options.exclude_beads) return beads_alone();
   require_molecules(movie.size());
-  Drift drift = with_spots(movie, tracks, follow_sample(movie, job), options, job);
+  Drift drift = molecules();
   if (drift.verdict != Verdict::unreliable || options.exclude_beads) return drift;
   Drift from_beads = beads_alone();
   return from_beads.verdict == Verdict::unreliable ? drift : from_beads;
+}
+
+Drift estimate(const Localizations& locs, const Options& options) {
+  Job job(options);
+  Movie movie = load_movie(locs, options, job);
+  const std::vector<SpotTrack> tracks = separate_spots(movie, job);
+  return follow_all(movie, tracks, options, job);
 }
 
 }  // namespace undrift

@@ -61,6 +61,29 @@ void object(const Objections& objections, const Movie& movie, Reasons& reasons) 
   }
 }
 
+void note_trace(const Movie& movie, const Finding& finding, const Drift& drift, Reasons& reasons) {
+  if (drift.blind_z) reasons.emplace_back(blind_z_reason);
+  if (!drift.jumps.empty() && drift.verdict == Verdict::ok) {
+    const std::size_t count = drift.jumps.size();
+    reasons.push_back("The sample jumped " +
+                      (count == 1 ? "at" : std::to_string(count) + " times, first at") + " frame " +
+                      std::to_string(drift.jumps[0].frame) + "; the trace follows that.");
+  }
+  if (!finding.seams.empty()) {
+    reasons.push_back("The channels take turns, first at frame " +
+                      std::to_string(movie.first_frame + finding.seams[0]) +
+                      ". Their register rests on a stage that was not knocked at the change.");
+  }
+  if (!finding.unmatched.empty()) {
+    reasons.push_back("Frames with " + percent(share_of_rows(movie, finding.unmatched)) +
+                      " of the localizations match nothing, first between " +
+                      span_of(finding.unmatched[0], movie) +
+                      ". The trace is a guess there, and has wide error bars.");
+  }
+}
+
+}  // namespace
+
 void state_error(const Drift& drift, int axis, Reasons& reasons) {
   const std::string error = to_text(drift.rms_standard_error[axis]) + " nm in " + "xyz"[axis] +
                             ", against a localization precision of " +
@@ -82,34 +105,6 @@ void state_error(const Drift& drift, int axis, Reasons& reasons) {
     }
   }
 }
-
-void note_trace(const Movie& movie, const Finding& finding, const Drift& drift, Reasons& reasons) {
-  if (drift.blind_z) {
-    reasons.emplace_back(
-        "Axial drift cannot be seen, since the sample shows too little detail in z beyond the "
-        "depth "
-        "of field. z is left as it is, and only x and y are corrected; beads would show it.");
-  }
-  if (!drift.jumps.empty() && drift.verdict == Verdict::ok) {
-    const std::size_t count = drift.jumps.size();
-    reasons.push_back("The sample jumped " +
-                      (count == 1 ? "at" : std::to_string(count) + " times, first at") + " frame " +
-                      std::to_string(drift.jumps[0].frame) + "; the trace follows that.");
-  }
-  if (!finding.seams.empty()) {
-    reasons.push_back("The channels take turns, first at frame " +
-                      std::to_string(movie.first_frame + finding.seams[0]) +
-                      ". Their register rests on a stage that was not knocked at the change.");
-  }
-  if (!finding.unmatched.empty()) {
-    reasons.push_back("Frames with " + percent(share_of_rows(movie, finding.unmatched)) +
-                      " of the localizations match nothing, first between " +
-                      span_of(finding.unmatched[0], movie) +
-                      ". The trace is a guess there, and has wide error bars.");
-  }
-}
-
-}  // namespace
 
 std::string describe(const CameraMark& mark) {
   const std::string grid = "the camera's " + to_text(mark.pitch) + " nm pixels";

@@ -1,0 +1,17 @@
+// The tie by beads.
+#pragma once
+
+#include <optional>
+
+#include "ties/portrait.hpp"
+#include "ties/warp.hpp"
+
+namespace undrift::ties {
+
+/// Finds the beads of one portrait among those of another, at any distance, though some are missing
+/// or have moved. Empty unless chance is ruled out. If the user has `vouched` for the beads, spots
+/// that stand still count too, and so does a lone bead on both sides.
+std::optional<PairTie> tie_by_beads(const Portrait& earlier, const Portrait& later, MapRange range,
+                                    bool vouched);
+
+}  // namespace undrift::ties

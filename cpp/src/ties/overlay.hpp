@@ -1,0 +1,22 @@
+// The tie by images: the likelihood of one portrait's blinks under the other's image.
+#pragma once
+
+#include <optional>
+
+#include "runtime/job.hpp"
+#include "ties/portrait.hpp"
+#include "ties/warp.hpp"
+
+namespace undrift::ties {
+
+/// Climbs from `start`, which is good to about `width` nm, with the kernel that tells most. Empty
+/// unless the images match in many places, along both axes, and by more than the camera's marks
+/// explain. `kind` is sites or structure if the user has named it.
+std::optional<PairTie> tie_by_images(const Portrait& earlier, const Portrait& later,
+                                     const Warp& start, double width, MapRange range,
+                                     std::optional<Tie::Kind> kind, const Job& job);
+
+/// Whether the two show the same molecules, once `warp` is taken off the later.
+bool share_sites(const Portrait& earlier, const Portrait& later, const Warp& warp, const Job& job);
+
+}  // namespace undrift::ties

@@ -1,0 +1,153 @@
+#include "ties/pairs.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ties/constellation.hpp"
+#include "ties/graph.hpp"
+#include "ties/overlay.hpp"
+#include "ties/search.hpp"
+
+namespace undrift::ties {
+namespace {
+
+// Up to this many portraits, every pair is compared.
+constexpr int few = 4;
+// The search's cells are this many precisions wide, or more if the torus would not reach across
+// half of the field.
+constexpr double cell_precisions = 3;
+// In the widths at which a peak was seen: the kernel that starts the climb from it.
+constexpr double capture = 1.5;
+
+class Search {
+ public:
+  Search(std::span<const Portrait> portraits, std::optional<Tie::Kind> kind, MapRange range,
+         Job& job)
+      : portraits_(portraits),
+        spectra_(portraits.size()),
+        groups_(portraits.size()),
+        kind_(kind),
+        range_(range),
+        job_(job) {
+    for (const Portrait& own : portraits) {
+      if (!own.trusted || own.blinks.empty()) continue;
+      cell_ = std::max(
+          {cell_, cell_precisions * own.precision[0], own.field.side() / (2.0 * Spectrum::size)});
+    }
+  }
+
+  std::vector<PairTie> run() && {
+    if (!kind_ || kind_ == Tie::Kind::beads) {
+      for_pairs(0, [&](int a, int b) { by_beads(a, b); });
+    }
+    if (!kind_ || kind_ == Tie::Kind::sites || kind_ == Tie::Kind::structure) {
+      const Groups beaded = groups_;
+      for_pairs(1, [&](int a, int b) {
+        if (beaded.first(a) != beaded.first(b)) by_images(a, b);
+      });
+    }
+    return std::move(found_);
+  }
+
+ private:
+  template <class Compare>
+  void for_pairs(int stage, const Compare& compare) {
+    const auto count = static_cast<int>(portraits_.size());
+    for (const bool always : {true, false}) {
+      for (int b = 1; b < count; ++b) {
+        job_.report("aligning",
+                    (2 * stage + (always ? 0 : 1) + static_cast<double>(b) / count) / 4);
+        for (int a = b - 1; a >= 0; --a) {
+          if (always != (count <= few || a == 0 || a == b - 1)) continue;
+          if (!portraits_[a].trusted || !portraits_[b].trusted) continue;
+          if (always || groups_.first(a) != groups_.first(b)) compare(a, b);
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] MapRange range(int a, int b) const {
+    const bool known = (a == 0 || portraits_[a].has_map) && portraits_[b].has_map;
+    return known ? MapRange{MapKind::shift, MapKind::shift} : range_;
+  }
+
+  bool add(int a, int b, std::optional<PairTie> found) {
+    if (!found) return false;
+    found->tie.between = {a, b};
+    groups_.join(found->tie);
+    found_.push_back(*found);
+    return true;
+  }
+
+  // Beads may creep between files, so the same sites add to them where the files follow each other.
+  void by_beads(int a, int b) {
+    const Portrait& earlier = portraits_[a];
+    const Portrait& later = portraits_[b];
+    if (!add(a, b, tie_by_beads(earlier, later, range(a, b), kind_.has_value()))) return;
+    const Warp warp = found_.back().warp();
+    if (kind_ || a + 1 != b || !share_sites(earlier, later, warp, job_)) return;
+    add(a, b, tie_by_images(earlier, later, warp, 0, range(a, b), Tie::Kind::sites, job_));
+  }
+
+  void by_images(int a, int b) {
+    if (portraits_[a].blinks.empty() || portraits_[b].blinks.empty()) return;
+    job_.for_each(2, [&](std::size_t end, int) {
+      const int own = end == 0 ? a : b;
+      if (!spectra_[own]) spectra_[own].emplace(portraits_[own].blinks, cell_);
+    });
+    for (const std::vector<Peak>& peaks : find_peaks(*spectra_[a], *spectra_[b], cell_)) {
+      if (peaks.empty()) continue;
+      // The camera's marks may make one of two peaks. Two that both hold are a riddle.
+      const std::optional<PairTie> first = climb(a, b, peaks[0]);
+      const bool alone = peaks.size() == 1;
+      if (first && (alone || peaks[0].clear)) {
+        add(a, b, first);
+        return;
+      }
+      const std::optional<PairTie> second = alone ? std::nullopt : climb(a, b, peaks[1]);
+      if (!(first && second) && add(a, b, first ? first : second)) return;
+    }
+  }
+
+  // Tries the turns around the torus that leave the least shift, and so the most overlap.
+  [[nodiscard]] std::optional<PairTie> climb(int a, int b, const Peak& peak) const {
+    const Portrait& earlier = portraits_[a];
+    const Portrait& later = portraits_[b];
+    const double turn = cell_ * Spectrum::size;
+    for (int alias = 0; alias < 4; ++alias) {
+      Warp start;
+      bool overlaps = true;
+      for (int axis = 0; axis < 2; ++axis) {
+        const double centres = later.centre()[axis] - earlier.centre()[axis];
+        double rest = std::remainder(peak.shift[axis] - centres, turn);
+        if ((alias >> axis) % 2 == 1) rest -= std::copysign(turn, rest);
+        start.offset[axis] = centres + rest;
+        // By a quarter of their mean width.
+        overlaps &= std::abs(rest) < 0.375 * (earlier.field.width(axis) + later.field.width(axis));
+      }
+      if (!overlaps) continue;
+      const std::optional<PairTie> found =
+          tie_by_images(earlier, later, start, capture * peak.width, range(a, b), kind_, job_);
+      if (found) return found;
+    }
+    return std::nullopt;
+  }
+
+  std::span<const Portrait> portraits_;
+  std::vector<std::optional<Spectrum>> spectra_;
+  Groups groups_;
+  std::vector<PairTie> found_;
+  std::optional<Tie::Kind> kind_;
+  MapRange range_;
+  Job& job_;
+  double cell_ = 0;
+};
+
+}  // namespace
+
+std::vector<PairTie> find_ties(std::span<const Portrait> portraits, std::optional<Tie::Kind> kind,
+                               MapRange range, Job& job) {
+  return Search(portraits, kind, range, job).run();
+}
+
+}  // namespace undrift::ties

@@ -1,0 +1,20 @@
+// Which pairs of portraits are compared, and by what.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/job.hpp"
+#include "ties/portrait.hpp"
+#include "ties/warp.hpp"
+
+namespace undrift::ties {
+
+/// Each trusted portrait is compared with the one before and with the first, and with the others as
+/// long as nothing connects them, so the cost follows their number wherever there are ties. Only
+/// ties of `kind` are sought, if it is given.
+std::vector<PairTie> find_ties(std::span<const Portrait> portraits, std::optional<Tie::Kind> kind,
+                               MapRange range, Job& job);
+
+}  // namespace undrift::ties

@@ -1,0 +1,122 @@
+#include "ties/patches.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/scramble.hpp"
+
+namespace undrift::ties {
+namespace {
+
+// In kernel radii: the least side of a tile, and of a patch.
+constexpr float least_tile = 12;
+constexpr float least_patch = 4;
+// A sample is cut into about the square of this many patches.
+constexpr double patches_across = 24;
+constexpr int most_across = 96;
+
+struct Sums {
+  double count = 0;
+  Point at{};
+  std::array<double, 3> score{};
+  std::array<double, 4> curvature{};
+};
+
+}  // namespace
+
+Overlay::Overlay(const Portrait& earlier, const Portrait& later, const Warp& warp, double share,
+                 float radius)
+    : warp_(warp), field_(earlier.field) {
+  const TileSample tiles(field_, share, least_tile * radius);
+  const double across = std::min<double>(patches_across / std::sqrt(tiles.share()),
+                                         field_.side() / (least_patch * radius));
+  across_ = std::clamp(static_cast<int>(across), 1, most_across);
+  const auto take = [&](Blink blink, Cloud& into) {
+    const auto [x, y, z] = blink.position;
+    if (!tiles.holds(x, y)) return;
+    blink.at_edge = !tiles.surrounds(x, y, radius) || x < field_.low[0] + radius ||
+                    x > field_.high[0] - radius || y < field_.low[1] + radius ||
+                    y > field_.high[1] - radius;
+    into.push_back(blink);
+  };
+  for (const Blink& blink : earlier.blinks) take(blink, image);
+  for (Blink blink : later.blinks) {
+    const Point moved = warp(blink.position[0], blink.position[1]);
+    for (int axis = 0; axis < 2; ++axis) blink.position[axis] -= static_cast<float>(moved[axis]);
+    take(blink, points);
+  }
+}
+
+std::vector<View> Overlay::views(int dims, const Kernel& kernel, double height,
+                                 const Job& job) const {
+  return ReferenceImage(image, dims, kernel, 1).views(points, {0, 0, height}, job);
+}
+
+std::size_t Overlay::patch_of(const Blink& blink) const {
+  const auto along = [&](int axis) {
+    const float share = (blink.position[axis] - field_.low[axis]) / field_.width(axis);
+    return std::clamp(cell_of(share * static_cast<float>(across_)), 0, across_ - 1);
+  };
+  return static_cast<std::size_t>(along(1)) * across_ + along(0);
+}
+
+Patches Overlay::sum(std::span<const View> views, const Kernel& kernel) const {
+  Patches all;
+  std::vector<Sums> patches(this->patches());
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    if (views[i].density * views[i].trust <= 0) continue;
+    const Pull pull(views[i], kernel);
+    Sums& sums = patches[patch_of(points[i])];
+    ++sums.count;
+    for (int axis = 0; axis < 2; ++axis) sums.at[axis] += points[i].position[axis];
+    for (int axis = 0; axis < 3; ++axis) sums.score[axis] -= pull.gradient[axis];
+    for (int entry = 0; entry < 4; ++entry) sums.curvature[entry] += pull.curvature[entry];
+    all.matched += kernel.belief(views[i].density);
+  }
+  Point stretch{};
+  for (const auto& [count, sum, score, curvature] : patches) {
+    if (count == 0) continue;
+    const Matrix2 bend{{{curvature[0], curvature[3]}, {curvature[3], curvature[1]}}};
+    // Back in the later's coordinates, and with the score for the whole displacement.
+    Point at{sum[0] / count, sum[1] / count};
+    const Point back = warp_(at[0], at[1]);
+    at = {at[0] + back[0], at[1] + back[1]};
+    const Point moved = warp_(at[0], at[1]);
+    const Point held = times(bend, moved[0], moved[1]);
+    all.places.push_back({at, {score[0] + held[0], score[1] + held[1]}, bend});
+    all.lateral.add(curvature[0] + curvature[1], square(score[0]) + square(score[1]));
+    all.axial.add(curvature[2], square(score[2]));
+    all.axial_score += score[2];
+    stretch = {stretch[0] + curvature[0] - curvature[1], stretch[1] + 2 * curvature[3]};
+  }
+  const double sharpest = std::atan2(stretch[1], stretch[0]) / 2;
+  const Point poorest{-std::sin(sharpest), std::cos(sharpest)};
+  Information along;
+  for (const Place& place : all.places) {
+    const Point bent = times(place.curvature, poorest[0], poorest[1]);
+    along.add(bent[0] * poorest[0] + bent[1] * poorest[1]);
+  }
+  all.significance = along.significance();
+  return all;
+}
+
+float Overlay::background(std::span<const View> views, Kernel kernel) const {
+  std::vector<float> densities;
+  for (const View& view : views) {
+    if (view.density > 0) densities.push_back(view.density);
+  }
+  if (densities.empty()) return 1;
+  const float typical = median(std::move(densities));
+  float best = typical;
+  double most = 0;
+  for (const float factor : {0.25F, 1.0F, 4.0F}) {
+    kernel.background = factor * typical;
+    const double information = sum(views, kernel).lateral.value(-2);
+    if (information <= most) continue;
+    most = information;
+    best = kernel.background;
+  }
+  return best;
+}
+
+}  // namespace undrift::ties

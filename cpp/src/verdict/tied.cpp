@@ -1,0 +1,153 @@
+#include "verdict/tied.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+#include <vector>
+
+#include "runtime/numbers.hpp"
+#include "verdict/reasons.hpp"
+#include "verdict/result.hpp"
+
+namespace undrift {
+namespace {
+
+// In precisions: the standard error of a file that nothing ties.
+constexpr double untied_error = 100;
+// In axial precisions: by how much the focus is taken to change where nothing ties z.
+constexpr double untied_focus = 10;
+
+std::string means_of(const Tie& tie) {
+  switch (tie.kind) {
+    case Tie::Kind::sites:
+      return "the same sites seen again";
+    case Tie::Kind::beads:
+      return tie.count == 1 ? "a lone bead, which nothing could confirm to be stuck"
+                            : std::to_string(tie.count) + " beads";
+    case Tie::Kind::structure:
+      return "the structure that both show";
+    case Tie::Kind::together:
+      return "the cameras' own register";
+  }
+  return {};
+}
+
+std::string describe(const LinearMap& map) {
+  const auto& [top, bottom] = map.matrix;
+  const double scale = std::sqrt(std::abs(top[0] * bottom[1] - top[1] * bottom[0]));
+  const double degrees =
+      std::atan2(bottom[0] - top[1], top[0] + bottom[1]) * 180 / std::numbers::pi;
+  return "It is reshaped to fit, with a change of scale by " + to_text(100 * (scale - 1)) +
+         "% and a turn by " + to_text(degrees) + " degrees.";
+}
+
+void explain_footing(const Footing& footing, std::vector<std::string>& reasons) {
+  if (footing.tie) {
+    const double error = std::sqrt(std::max(footing.variance[0], footing.variance[1]));
+    const bool assumed = footing.tie->kind == Tie::Kind::together && error < 0.01;
+    reasons.push_back("It is tied to " + footing.partner + " by " + means_of(*footing.tie) +
+                      (assumed ? ", which nothing here can check. Beads, or a map from a bead "
+                                 "slide, would measure the shift between the colours."
+                               : ", and lies in the coordinates of " + footing.first + " to " +
+                                     to_text(error) + " nm."));
+  }
+  if (!footing.shares_with.empty()) {
+    reasons.push_back("It was imaged together with " + footing.shares_with +
+                      ", and they share one trace.");
+  }
+  if (!footing.map.is_identity()) reasons.push_back(describe(footing.map));
+  if (footing.z_untied && footing.tie) {
+    reasons.emplace_back(
+        "Only beads or the same sites can tie z, since two targets may lie at different heights. "
+        "Here z carries on from the end of the file before, with wide error bars.");
+  }
+}
+
+std::string why_untied(const Footing& footing) {
+  if (!footing.first_trusted) {
+    return "It cannot be tied to " + footing.first +
+           ", whose own trace is unreliable. Put a file first that can be corrected alone.";
+  }
+  return "Nothing ties it to " + footing.first +
+         ": no beads, sites or structure match, directly or through other files. Its trace "
+         "carries on from the file before. Check that the field is the same, or add beads.";
+}
+
+// Takes out what the file alone said of its error.
+void retract_error(Drift& drift) {
+  std::vector<std::string> stated;
+  for (int axis = 0; axis < drift.dims; ++axis) state_error(drift, axis, stated);
+  std::erase_if(drift.reasons,
+                [&](const std::string& reason) { return std::ranges::count(stated, reason) > 0; });
+}
+
+}  // namespace
+
+Drift pronounce_tied(Drift alone, Trace trace, const Footing& footing) {
+  Drift drift = std::move(alone);
+  const bool shares = !footing.shares_with.empty();
+  const bool untied = !footing.first.empty() && !footing.tie;
+  const bool trusted = drift.verdict != Verdict::unreliable || shares;
+  if (trusted && drift.verdict == Verdict::unreliable) drift.reasons.clear();
+  if (trusted) retract_error(drift);
+  if (drift.blind_z && footing.shares_z) {
+    drift.blind_z = false;
+    std::erase(drift.reasons, blind_z_reason);
+  }
+
+  bool moves = !footing.map.is_identity();
+  int worst = 0;
+  for (int axis = 0; axis < drift.dims; ++axis) {
+    const bool carried = axis == 2 && (footing.z_untied || drift.blind_z);
+    double added = footing.variance[axis];
+    if (untied) added += square(untied_error * drift.precision[axis]);
+    if (axis == 2 && footing.z_untied) added += square(untied_focus * drift.precision[axis]);
+    double& rms = drift.rms_standard_error[axis];
+    if (shares && (axis < 2 || footing.shares_z)) rms = std::sqrt(footing.shared_variance[axis]);
+    rms = std::sqrt(square(rms) + added);
+    for (double& variance : trace.variance[axis]) variance += added;
+    moves |= std::ranges::any_of(trace.value[axis], [](double value) { return value != 0; });
+    if (!carried &&
+        rms / drift.precision[axis] > drift.rms_standard_error[worst] / drift.precision[worst]) {
+      worst = axis;
+    }
+  }
+  Drift placed = to_drift(trace, drift.first_frame, drift.precision);
+  for (std::size_t i = 0; i < placed.values.size(); ++i) {
+    placed.values[i] = trace.value[i % drift.dims][i / drift.dims];
+  }
+  drift.values = std::move(placed.values);
+  drift.standard_error = std::move(placed.standard_error);
+  drift.jumps = std::move(placed.jumps);
+  drift.map = footing.map;
+  if (!trusted) return drift;
+
+  const bool good = drift.rms_standard_error[worst] < tolerable_error * drift.precision[worst];
+  drift.verdict = untied || !good ? Verdict::unreliable : moves ? Verdict::ok : Verdict::no_drift;
+  std::vector<std::string> reasons;
+  if (untied) {
+    reasons.push_back(why_untied(footing));
+  } else {
+    state_error(drift, worst, reasons);
+  }
+  explain_footing(footing, reasons);
+  drift.reasons.insert(drift.reasons.begin(), reasons.begin(), reasons.end());
+  return drift;
+}
+
+void explain_turns(std::span<const Tie> ties, Drift& drift) {
+  drift.channel_ties.assign(ties.begin(), ties.end());
+  const auto first = std::ranges::find_if(ties, &Tie::used);
+  if (first == ties.end() || drift.verdict == Verdict::unreliable) return;
+  drift.reasons.push_back("Channels that take turns are tied to each other, first at frame " +
+                          std::to_string(first->between[1]) + " by " + means_of(*first) + ".");
+  const auto ties_z = [](const Tie& tie) { return !tie.used || tie.ties_z; };
+  if (drift.dims == 3 && !drift.blind_z && !std::ranges::all_of(ties, ties_z)) {
+    drift.reasons.emplace_back(
+        "Only beads or the same sites can tie z, so its register rests on a focus that was not "
+        "knocked at the change.");
+  }
+}
+
+}  // namespace undrift

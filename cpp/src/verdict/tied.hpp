@@ -1,0 +1,41 @@
+// The verdict on a trace that ties have put in the coordinates of another.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "data/trace.hpp"
+#include "undrift/drift.hpp"
+
+namespace undrift {
+
+/// What a file's place among the others rests on. Strings are the names of files.
+struct Footing {
+  /// The last tie on the best path from the first file, and the file at its other end. Empty for
+  /// the first file, and for one that no path reaches.
+  std::optional<Tie> tie;
+  std::string partner;
+  /// nm², of the whole path.
+  std::array<double, 3> variance{};
+  LinearMap map;
+  /// The first file's name, unless this is it, and whether its own trace can be trusted.
+  std::string first;
+  bool first_trusted = true;
+  /// Its z carries on from the file before.
+  bool z_untied = false;
+  /// A file whose trace it shares, whether that brought z, and the trace's mean variance.
+  std::string shares_with;
+  bool shares_z = false;
+  std::array<double, 3> shared_variance{};
+};
+
+/// `alone` is the result for the file by itself. `trace` takes the place of its values, with its
+/// offset kept, and does not yet hold the error of the tie.
+Drift pronounce_tied(Drift alone, Trace trace, const Footing& footing);
+
+/// Lists the ties between channels that were imaged in turn, with a reason for them.
+void explain_turns(std::span<const Tie> ties, Drift& drift);
+
+}  // namespace undrift
