@@ -39,7 +39,7 @@ def judged_by_channel(
                 f"The channels do not share a trace: alone, {one} and {other} give traces that "
                 f"differ by {length_text(apart)} nm. If they were recorded in turn, each counting "
                 "its frames anew, keep the rows in that order and give --join-runs "
-                "(join_runs=True); otherwise correct each alone."
+                "(join_runs=True); otherwise save each as a file, for `undrift align`."
             )
             return replace(trace, verdict="unreliable", reasons=(reason,))
     return trace

@@ -1,6 +1,7 @@
 import contextlib
 import csv
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
-from undrift import Drift, InputError, Jump, LeftOut, Spot
+from undrift import Drift, InputError, Jump, LeftOut, LinearMap, Spot
 from undrift.trace_files import drift_file
 
 SAMPLE = Path(__file__).parent / "data" / "version1_drift.csv"
 TEXT = SAMPLE.read_text()
+MAP = '# map,"{""matrix"": [[0.998, 0.001], [0, 1]], ""centre"": [50, 60]}"\n'
+SECTIONS = '# sections,"{""map"": 1}"\n'
+MAPPED = TEXT.replace("file,1\n", f"file,2\n{SECTIONS}{MAP}")
 
 
 def assert_same(one, other):
@@ -47,6 +51,12 @@ def test_version_1_stays_readable():
         settings={"pixel_size": 10, "schedule": [{"smoothing": 30}]},
     )
     assert_same(Drift.load(SAMPLE), expected)
+
+
+def test_version_2_adds_a_map(tmp_path):
+    expected = replace(Drift.load(SAMPLE), map=LinearMap(((0.998, 0.001), (0, 1)), (50, 60)))
+    assert_same(load(tmp_path, MAPPED), expected)
+    assert_same(drift_file.parse(drift_file.compose(expected)), expected)
 
 
 @given(
@@ -98,8 +108,14 @@ def test_the_table_alone_is_a_trace_made_elsewhere(tmp_path):
         (TEXT.replace('""count""', '""n""'), "damaged"),
         ("frame,x [nm],y [nm]\n1,2,3\n", "not a drift file"),
         ("", "not a drift file"),
+        (MAPPED.replace(MAP, ""), "'map' has 0 rows"),
+        (MAPPED.replace(SECTIONS, ""), "lacks the row 'sections'"),
+        (MAPPED.replace("0.998", "NaN"), "invertible"),
+        (MAPPED.replace('""centre""', '""bend"": 1, ""centre""'), "bend"),
+        (MAPPED.replace(MAP, MAP + "# field,{}\n"), "section 'field'"),
+        (MAPPED.replace('""map""', '""clock""').replace("\nframe,", "\ntime,"), "section 'clock'"),
     ],
-    ids=range(9),
+    ids=range(15),
 )
 def test_a_damaged_file_names_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
@@ -107,10 +123,10 @@ def test_a_damaged_file_names_the_cause(tmp_path, text, cause):
 
 
 @settings(max_examples=300)
-@given(st.integers(0, len(TEXT)), st.integers(0, 30), st.text('#,;"\n\0 019e-.[]{}x', max_size=4))
+@given(st.integers(0, len(MAPPED)), st.integers(0, 30), st.text('#,;"\n\0 019e-.[]{}x', max_size=4))
 def test_any_damage_gives_a_usable_trace_or_an_input_error(start, length, patch):
     with contextlib.suppress(InputError):
-        drift = drift_file.parse(TEXT[:start] + patch + TEXT[start + length :])
+        drift = drift_file.parse(MAPPED[:start] + patch + MAPPED[start + length :])
         assert_same(drift_file.parse(drift_file.compose(drift)), drift)
 
 

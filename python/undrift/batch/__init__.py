@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import replace
@@ -98,6 +98,10 @@ class Batch:
                 self.summary.parent.mkdir(parents=True, exist_ok=True)
             write_summary(self.summary, outcomes)
         return outcomes
+
+    def reports(self, outcomes: Sequence[Outcome]) -> list[Path]:
+        """Those that are on the batch as a whole."""
+        return []
 
     def _outcomes(
         self, executor: Executor | None, processes: int | None, progress: Progress | None

@@ -13,6 +13,7 @@ from ..correction.recipe import Recipe
 from ..correction.result import Correction
 from ..errors import InputError, os_errors
 from ..methods.base import Progress
+from ..outputs.naming import REPORTS
 from . import AnyPath, Batch
 from .outcomes import Outcome
 from .workers import Outcomes
@@ -64,6 +65,10 @@ class AlignedBatch(Batch):
 
     def align(self, progress: Progress | None) -> list[Correction]:
         return run_experiment(self.plan.tasks, self.recipe, self._ties, progress)
+
+    def reports(self, outcomes: Sequence[Outcome]) -> list[Path]:
+        every = map(self.plan.tasks[0].alignment_report, REPORTS)
+        return [path for path in every if path in outcomes[0].outputs]
 
     def _outcomes(
         self, executor: Executor | None, processes: int | None, progress: Progress | None

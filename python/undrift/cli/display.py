@@ -93,6 +93,8 @@ def print_outcomes(outcomes: Sequence[Outcome], batch: Batch) -> None:
     saved = f" This table is in {_short(batch.summary)}." if batch.summary else ""
     say("")
     say(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) + "." + saved)
+    for path in batch.reports(outcomes):
+        say(f"The report is {_short(path)}.")
 
 
 def _print_one(outcome: Outcome) -> None:

@@ -164,7 +164,9 @@ class _Page(Sheet):
 
         place = ", ".join(f"{value:.0f}" for value in (*crop.centre, crop.side))
         self._text(lefts[2] - gap, self._top, f"crop {place} nm", color="0.4", ha="right")
-        whole, before, after = row("The field, aligned", "Before", "After")
+        doubtful = any(drift.verdict == "unreliable" for drift in self._drifts)
+        heading = "After, with the unreliable traces" if doubtful else "After"
+        whole, before, after = row("The field, after", "Before", heading)
         overlays.draw_field(whole, crop)
         overlays.draw_pair(before, after, crop)
         if overlays.have_z:

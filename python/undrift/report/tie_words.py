@@ -33,7 +33,7 @@ def outcome(drifts: Sequence[Trace], names: Sequence[str]) -> tuple[str, list[st
     each = list(zip(names, drifts, strict=True))
     if failed := [(name, drift) for name, drift in each if drift.verdict == "unreliable"]:
         reasons = [f"{name}: {' '.join(drift.reasons[:1])}" for name, drift in failed]
-        count = f"{len(failed)} of the {len(drifts)} files could not be placed."
+        count = f"The result cannot be trusted for {len(failed)} of the {len(drifts)} files."
         return "unreliable", [count, *reasons[:_MOST_REASONS]]
     sentences = [f"The files are tied {tied_by(all_ties(drifts))}."]
     if loose := files_without_z_tie(drifts):

@@ -87,6 +87,12 @@ def facts(
         f"{share_text(mark)} of the localizations"
         for mark in drift.camera_marks
     ]
+    ties = [
+        f"frames {tie.between[0]:,} and {tie.between[1]:,} by {tie.kind}, "
+        f"to {per_axis(tie.stderr)} nm"
+        for tie in drift.channel_ties
+        if tie.used
+    ]
     frames = listed([f"{frame:,}" for frame in changes])
     entries = {
         "Data": data,
@@ -94,6 +100,7 @@ def facts(
         "Spots": "; ".join(spots),
         "Camera": "; ".join(marks),
         "Channels": frames and f"a new one begins at frame {frames}",
+        "Ties": "; ".join(ties),
         "Jumps": "; ".join(jumps) or "none",
         "Method": f"{drift.method}; report by undrift {__version__}",
         "Settings": _setting(drift.settings) or "none",
