@@ -13,7 +13,8 @@ from undrift import Drift, InputError, LinearMap, Localizations, align, simulate
 from undrift.origin import Origin
 
 SMALL = {"frames": 600, "field": 5000, "precision": 5, "on_frames": 2}
-OPTICS = {**SMALL, "files": 2, "step": (18, 25), "magnification": 0.004}
+ROUGH = undrift.Stage(settle=100, walk=1)
+OPTICS = {**SMALL, "files": 2, "step": (18, 25), "magnification": 0.004, "stage": ROUGH}
 
 
 @pytest.fixture(scope="module")

@@ -69,7 +69,8 @@ def test_any_mix_of_formats_ends_in_the_first_files_coordinates(rounds, capsys):
 def test_a_second_run_adds_only_what_is_missing(capsys):
     assert statuses(LINE, capsys) == ["done"] * 3
     whole = contents(Path())
-    assert statuses(f"{LINE} c_undrifted.csv c_drift.csv", capsys) == ["skipped"] * 3
+    as_by_pattern = LINE.replace("c.csv", "c.csv c_undrifted.csv c_drift.csv")
+    assert statuses(as_by_pattern, capsys) == ["skipped"] * 3
     for name in ("c_undrifted.csv", "c_drift.csv"):
         Path(name).unlink()
     assert statuses(LINE, capsys) == ["skipped", "skipped", "done"]
@@ -146,6 +147,7 @@ def test_bad_input_is_named_and_nothing_is_written(files, cause, capsys):
 
 def test_a_slides_map_goes_on_later_files():
     optics = {**SMALL, "files": 2, "step": (18, 25), "magnification": 0.004}
+    optics["stage"] = undrift.Stage(settle=100, walk=1)
     slide = simulate_experiment("cameras", beads=12, per_frame=0, **optics)
     cell = simulate_experiment("cameras", "sites", seed=1, **optics)
     for name, locs in zip("stuv", (*slide.tables, *cell.tables), strict=True):

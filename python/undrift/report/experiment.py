@@ -188,7 +188,7 @@ def _end_to_end(drifts: Sequence[Trace]) -> list[Trace]:
     placed: list[Trace] = []
     shifts: list[int] = []
     for index, drift in enumerate(drifts):
-        together = [tie for tie in drift.ties if tie.kind == "together" and tie.used]
+        together = [tie for tie in drift.ties if tie.kind == "together"]
         if earlier := [tie.between[0] for tie in together if tie.between[1] == index]:
             shifts.append(shifts[earlier[0]])
         else:

@@ -57,7 +57,7 @@ def files_without_z_tie(drifts: Sequence[Trace]) -> list[int]:
 def map_text(linear: LinearMap | None) -> str:
     if linear is None:
         return ""
-    text = f"magnified {linear.magnification - 1:+.3%}, turned {linear.rotation:+.3f}°"
+    text = f"scaled by {1 / linear.magnification - 1:+.3%}, turned by {-linear.rotation:+.3f}°"
     return text.replace("-", "−")
 
 
