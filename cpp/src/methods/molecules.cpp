@@ -12,6 +12,7 @@
 #include "data/compare.hpp"
 #include "likelihood/match.hpp"
 #include "likelihood/neighbourhood.hpp"
+#include "refine/placement.hpp"
 #include "refine/rematch.hpp"
 #include "undrift/error.hpp"
 
@@ -22,6 +23,9 @@ constexpr std::size_t correlated_rows = 50'000;
 constexpr int most_rematches = 3;
 // More stretches than this that match nothing are no excursions, but a start that has failed.
 constexpr std::size_t most_stretches = 16;
+// Of the log-likelihood: what the edges of the field can add to a trace that slips to stay with
+// them.
+constexpr double slip_loss = 0.03;
 // Halves may differ by this many times the variance that the error bars claim.
 constexpr double tolerated_excess = 3;
 
@@ -60,6 +64,20 @@ class Candidates {
     CoarseTrace start = search_coarsely(linked_.movie, linked_.field, linked_.cloud, job_);
     const bool seen = start.predictive_z >= least_predictive_z;
     if (seen || all_.empty()) add(std::move(start.trace), seen);
+  }
+
+  // A slip gains next to nothing, and a stage seldom jumps by just a period, so the trace without
+  // it is taken even at a small loss. A true jump leaves a smaller one behind, which is still
+  // ambiguous.
+  void without_slips() {
+    for (int round = 0; round < most_rematches && !best().objections.ambiguous_jumps.empty();
+         ++round) {
+      Trace start = best().trace;
+      remove_jumps(best().objections.ambiguous_jumps, start);
+      Finding joined = develop(std::move(start), true);
+      if (gain(joined.trace) < -slip_loss * log_likelihood(best().trace)) return;
+      all_ = {std::move(joined)};
+    }
   }
 
   void from_missed_jumps() {
@@ -112,21 +130,21 @@ class Candidates {
     return std::move(found);
   }
 
-  // In log-likelihood, over the best so far and under its kernel, less what jumps gain by chance.
-  double gain(const Trace& other) {
-    const Kernel& kernel = best().kernel;
-    const auto fit = [&](const Trace& trace) {
-      linked_.locate(trace, job_);
-      const double sum = sum_views(Neighbourhood(linked_.cloud, trace.dims(), kernel, job_), job_,
-                                   0.0, [&](double& total, Row, const View& view) {
-                                     total += kernel.log_likelihood(view.density);
-                                   });
-      return sum / 2 - least_jump_gain * static_cast<double>(trace.jumps.size());
-    };
-    return fit(other) - fit(best().trace);
-  }
+  // In log-likelihood, over the best so far.
+  double gain(const Trace& other) { return log_likelihood(other) - log_likelihood(best().trace); }
 
  private:
+  // Under the kernel of the best so far, less what jumps gain by chance.
+  double log_likelihood(const Trace& trace) {
+    const Kernel& kernel = best().kernel;
+    linked_.locate(trace, job_);
+    const double sum = sum_views(Neighbourhood(linked_.cloud, trace.dims(), kernel, job_), job_,
+                                 0.0, [&](double& total, Row, const View& view) {
+                                   total += kernel.log_likelihood(view.density);
+                                 });
+    return sum / 2 - least_jump_gain * static_cast<double>(trace.jumps.size());
+  }
+
   Finding settle(Trace start, std::span<const Interval> bridged = {}) {
     return examine(linked_, refine(linked_, std::move(start), job_, bridged), job_);
   }
@@ -202,6 +220,7 @@ std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* st
   const bool grids_failed = candidates.best().objections.no_structure;
   if (is_in_doubt(candidates.best()) || candidates.best().thin) candidates.from_correlation();
   if (candidates.best().thin || candidates.best().objections.broken) candidates.from_missed_jumps();
+  candidates.without_slips();
   const bool confirmed = candidates.agree();
   const bool saw_structure = candidates.saw_structure();
   Finding found = std::move(candidates).finish();

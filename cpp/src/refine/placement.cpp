@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <utility>
 
 #include "likelihood/match.hpp"
@@ -19,8 +18,6 @@ constexpr std::ptrdiff_t verifying = 10'000;
 // is as good an explanation.
 constexpr double evident_peak = 5;
 constexpr double rival_curvature = 0.7;
-// To take the place of a jump, it must also have this much of its log-likelihood.
-constexpr double rival_likelihood = 0.96;
 
 // The pieces between a trace's jumps, each with the shift that is to be added to its drift.
 struct Pieces {
@@ -54,27 +51,6 @@ Pieces split_at(const Cloud& cloud, const std::vector<int>& jumps) {
     pieces.start.push_back(std::max(first_from(cloud, jump), pieces.start.back()));
   pieces.start.push_back(std::ssize(cloud));
   return pieces;
-}
-
-// A regular structure has a peak at each period. This is one within `range` of `shift` that is
-// nearly as high as the `best`.
-std::optional<Shift> rival_peak(const ReferenceImage& image, std::span<const Blink> points,
-                                Shift shift, double range, const Match& best,
-                                double likelihood_share, const Job& job) {
-  Cloud moved(points.begin(), points.end());
-  for (Blink& point : moved) {
-    for (int axis = 0; axis < 3; ++axis) point.position[axis] -= static_cast<float>(shift[axis]);
-  }
-  const Shift further = image.best_shift(moved, range);
-  const Match there = image.match(moved, further, job);
-  const bool rivals =
-      there.information.significance() > evident_peak &&
-      there.information.curvature > rival_curvature * best.information.curvature &&
-      there.log_likelihood > likelihood_share * best.log_likelihood - least_jump_gain;
-  if (!rivals || std::max(std::abs(further[0]), std::abs(further[1])) > 1.5 * range)
-    return std::nullopt;
-  for (int axis = 0; axis < 3; ++axis) shift[axis] += further[axis];
-  return shift;
 }
 
 // A frame that shows the drift on one side of a jump, clear of any ringing beside it.
@@ -149,22 +125,14 @@ bool verify_jumps(const Cloud& cloud, const Kernel& kernel, Trace& trace, const 
     const ReferenceImage image = pieces.before(i + 1, dims, wide);
     const std::span<const Blink> head = pieces.head(i + 1);
     // After a false jump, a piece is either back where it belongs or off by as much as before.
-    const Match in_place = image.match(head, {}, job);
-    const Match carried = before == Shift{} ? in_place : image.match(head, before, job);
-    const bool carries = carried.log_likelihood > in_place.log_likelihood;
-    const Match& with = carries ? carried : in_place;
-    const double length = std::hypot(joined[0] - before[0], joined[1] - before[1]);
-    // With a peak where it would be without the jump, the stage is likelier to have stayed.
-    const std::optional<Shift> slip =
-        length > wide.radius()
-            ? rival_peak(image, head, joined, std::min<double>(length / 3, wide.radius()), with,
-                         rival_likelihood, job)
-            : std::nullopt;
-    pieces.shift[i + 1] = slip.value_or(joined);
-    if (slip ||
-        image.match(head, joined, job).log_likelihood + least_jump_gain > with.log_likelihood)
-      continue;
-    pieces.shift[i + 1] = carries ? before : Shift{};
+    const auto fit = [&](const Shift& shift) {
+      return image.match(head, shift, job).log_likelihood;
+    };
+    const double in_place = fit({});
+    const double carried = before == Shift{} ? in_place : fit(before);
+    pieces.shift[i + 1] = joined;
+    if (fit(joined) + least_jump_gain > std::max(in_place, carried)) continue;
+    pieces.shift[i + 1] = carried > in_place ? before : Shift{};
     trace.jumps.push_back(jumps[i]);
   }
   for (std::size_t i = 0; i < jumps.size(); ++i) {
@@ -176,22 +144,40 @@ bool verify_jumps(const Cloud& cloud, const Kernel& kernel, Trace& trace, const 
   return trace.jumps != jumps;
 }
 
-std::optional<int> find_ambiguous_jump(const Cloud& cloud, const Kernel& kernel, const Trace& trace,
-                                       double range, const Job& job) {
+std::vector<int> find_ambiguous_jumps(const Cloud& cloud, const Kernel& kernel, const Trace& trace,
+                                      double range, const Job& job) {
   const Pieces pieces = split_at(cloud, trace.jumps);
+  std::vector<int> ambiguous;
   for (std::size_t i = 0; i < trace.jumps.size(); ++i) {
+    const int jump = trace.jumps[i];
     const auto step = [&](int axis) {
-      return trace.value[axis][trace.jumps[i]] - trace.value[axis][trace.jumps[i] - 1];
+      return trace.value[axis][jump] - trace.value[axis][jump - 1];
     };
-    if (std::hypot(step(0), step(1)) < kernel.radius()) continue;
+    if (std::hypot(step(0), step(1)) < kernel.width()) continue;
     const ReferenceImage image = pieces.before(i + 1, trace.dims(), kernel);
     const std::span<const Blink> head = pieces.head(i + 1);
     // Peaks come in opposite pairs, so one side of the trace's own is enough.
-    const Shift beside{range + 2 * kernel.radius(), 0, 0};
-    if (rival_peak(image, head, beside, range, image.match(head, {}, job), 0, job))
-      return trace.jumps[i];
+    Cloud beside(head.begin(), head.end());
+    for (Blink& point : beside)
+      point.position[0] -= static_cast<float>(range) + 2 * kernel.radius();
+    const Information rival = image.match(beside, image.best_shift(beside, range), job).information;
+    if (rival.significance() > evident_peak &&
+        rival.curvature > rival_curvature * image.match(head, {}, job).information.curvature) {
+      ambiguous.push_back(jump);
+    }
   }
-  return std::nullopt;
+  return ambiguous;
+}
+
+void remove_jumps(std::span<const int> jumps, Trace& trace) {
+  for (const int jump : jumps) {
+    for (int axis = 0; axis < trace.dims(); ++axis) {
+      std::vector<double>& value = trace.value[axis];
+      const double step = value[jump] - value[jump - 1];
+      for (int t = jump; t < trace.frames(); ++t) value[t] -= step;
+    }
+    std::erase(trace.jumps, jump);
+  }
 }
 
 bool place_jumps(const Movie& movie, const Cloud& cloud, const Kernel& kernel, Trace& trace,

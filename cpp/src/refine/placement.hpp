@@ -1,7 +1,8 @@
 // Finds the frame of each jump, however large, by trying the blinks around it on both sides.
 #pragma once
 
-#include <optional>
+#include <span>
+#include <vector>
 
 #include "data/blinks.hpp"
 #include "data/trace.hpp"
@@ -18,9 +19,12 @@ bool place_jumps(const Movie& movie, const Cloud& cloud, const Kernel& kernel, T
 /// all the shifts that a search tries, some fit a few blinks by chance. Returns whether any went.
 bool verify_jumps(const Cloud& cloud, const Kernel& kernel, Trace& trace, const Job& job);
 
-/// The first jump whose blinks would fit about as well at another size, up to `range` nm from its
-/// own.
-std::optional<int> find_ambiguous_jump(const Cloud& cloud, const Kernel& kernel, const Trace& trace,
-                                       double range, const Job& job);
+/// The jumps whose blinks would fit about as well at another size, up to twice `range` nm from
+/// their own. On a regular structure, such a jump may be no more than a slip by a period.
+std::vector<int> find_ambiguous_jumps(const Cloud& cloud, const Kernel& kernel, const Trace& trace,
+                                      double range, const Job& job);
+
+/// Joins the trace across some of its jumps.
+void remove_jumps(std::span<const int> jumps, Trace& trace);
 
 }  // namespace undrift

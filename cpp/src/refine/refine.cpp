@@ -136,7 +136,7 @@ class Refinement {
       if (!step(pass) || (pass >= hopeful_passes && sees_nothing())) break;
       const bool unplaced =
           pass + 1 < placing_passes && !std::ranges::includes(placed_, out_.trace.jumps);
-      if (pass > 0 && has_settled() && !unplaced && jumps_stand()) break;
+      if (pass > 0 && has_settled() && !unplaced) break;
       cut_links_at_jumps();
     }
     if (turn_ && !measured_.empty()) {
@@ -185,15 +185,6 @@ class Refinement {
       place();
     }
     placed_ = out_.trace.jumps;
-  }
-
-  // Only a sharp trace shows whether a jump's two sides would match without it.
-  bool jumps_stand() {
-    if (out_.trace.jumps.empty() || std::exchange(verified_, true)) return true;
-    if (!verify_jumps(cloud_, out_.choice.kernel, out_.trace, job_)) return true;
-    neighbourhood_.reset();
-    placed_ = out_.trace.jumps;
-    return false;
   }
 
   Scores score(int pass) {
@@ -259,7 +250,6 @@ class Refinement {
   std::optional<Turn> turn_;
   std::vector<Measurements> measured_;
   std::vector<int> placed_;
-  bool verified_ = false;
   double unsorted_move_ = 0;
   double last_lateral_move_ = 0;
   double step_share_ = 1;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "likelihood/camera_pull.hpp"
 #include "likelihood/match.hpp"
 #include "series/jump_frame.hpp"
 
@@ -54,12 +53,8 @@ void displace(Trace& trace, Interval frames, const Shift& shift) {
 }  // namespace
 
 std::vector<Interval> rematch(LinkedMovie& linked, std::span<const Interval> stretches,
-                              const Kernel& chosen, Trace& trace, const Job& job) {
+                              const Kernel& kernel, Trace& trace, const Job& job) {
   linked.locate(trace, job);
-  // The background that places a blink best is higher than the one that tells best whether it
-  // matches.
-  Kernel kernel = long_lag_kernel(linked, chosen, chosen.step, linked.cloud.size());
-  if (kernel.background > chosen.background) kernel = chosen;
   const Trace located = trace;
   const Cloud& cloud = linked.cloud;
   std::vector<Interval> unmatched;
@@ -72,8 +67,7 @@ std::vector<Interval> rematch(LinkedMovie& linked, std::span<const Interval> str
     Cloud straight = points;
     shift_along(straight, located, 1);
     shift_along(straight, trace, -1);
-    // The stretch is known to be out of place, so it pays for the search but not for its two ends.
-    double best = image.match(straight, {}, job).log_likelihood + 1.3 * least_jump_gain;
+    double best = image.match(straight, {}, job).log_likelihood + 2 * least_jump_gain;
     bool found = false;
     for (const auto& [tried, base] : {std::pair{&straight, trace}, {&points, kept}}) {
       const Shift shift = image.best_shift(*tried, search_range * linked.field.side());

@@ -16,7 +16,7 @@ namespace undrift {
 /// excursion or after a slip. Those that match nowhere are bridged by a straight line, and
 /// returned.
 std::vector<Interval> rematch(LinkedMovie& linked, std::span<const Interval> stretches,
-                              const Kernel& chosen, Trace& trace, const Job& job);
+                              const Kernel& kernel, Trace& trace, const Job& job);
 
 /// A start with one more jump, if the frames on one side of some cut match those on the other far
 /// better at another place. Where blinks are few, each side can hold itself in a wrong one.

@@ -113,8 +113,8 @@ Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
   against.unsettled = !(refined.last_move < restless_move);
   Continuity seen = inspect(linked, refined, job);
   against.broken = seen.broken;
-  against.ambiguous_jump = find_ambiguous_jump(linked.cloud, finding.kernel, finding.trace,
-                                               longest_period * linked.field.side(), job);
+  against.ambiguous_jumps = find_ambiguous_jumps(linked.cloud, finding.kernel, finding.trace,
+                                                 longest_period * linked.field.side(), job);
   finding.unmatched = std::move(seen.unmatched);
   examine_camera(linked, refined, finding, job);
   if (linked.movie.dims == 3) examine_z(linked, refined, finding, job);

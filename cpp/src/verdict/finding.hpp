@@ -22,16 +22,16 @@ struct Objections {
   bool no_axial_detail = false;
   /// Frames across which the image does not carry over.
   std::optional<Interval> broken;
-  /// A jump across which the sample matches itself at more than one size.
-  std::optional<int> ambiguous_jump;
+  /// Jumps across which the sample matches itself at more than one size.
+  std::vector<int> ambiguous_jumps;
   /// The trace was still moving after the last pass.
   bool unsettled = false;
   /// Much of what was matched stands still with the camera.
   bool held_by_camera = false;
 
   [[nodiscard]] bool any() const {
-    return no_structure || no_lateral_detail || no_axial_detail || broken || ambiguous_jump ||
-           unsettled || held_by_camera;
+    return no_structure || no_lateral_detail || no_axial_detail || broken ||
+           !ambiguous_jumps.empty() || unsettled || held_by_camera;
   }
 };
 

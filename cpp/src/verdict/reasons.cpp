@@ -48,9 +48,9 @@ void object(const Objections& objections, const Movie& movie, Reasons& reasons) 
         " the image stops matching itself. The stage may have moved far, or another "
         "target was imaged. Label each target as a channel, or split the movie there.");
   }
-  if (objections.ambiguous_jump) {
+  if (!objections.ambiguous_jumps.empty()) {
     reasons.push_back("The sample jumped at frame " +
-                      std::to_string(movie.first_frame + *objections.ambiguous_jump) +
+                      std::to_string(movie.first_frame + objections.ambiguous_jumps[0]) +
                       ", and is so regular that the jump could be longer or shorter by a period. "
                       "Split the movie there, or add beads.");
   }

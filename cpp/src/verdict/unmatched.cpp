@@ -84,14 +84,18 @@ std::vector<Interval> find_unmatched_frames(const LinkedMovie& linked, const Ref
     for (const int kind : {0, 1}) add_mismatch(frames, kind, chance[kind], gain);
     for (const Interval run : best_runs(gain, epoch.begin, end_cost)) runs.push_back(run);
   }
-  // Where both tests object, that of the frames knows the ends better.
-  for (const Interval suspect : suspects) {
+  // A suspect's ends are rough, so it only counts for what the frames' own test left well open.
+  for (Interval suspect : suspects) {
     const auto overlaps = [&](Interval run) {
       return run.begin < suspect.end && suspect.begin < run.end;
     };
-    int covered = 0;
-    for (const Interval run : runs) covered += overlaps(run) ? run.size() : 0;
-    if (3 * covered > suspect.size()) continue;
+    int open = suspect.size();
+    for (const Interval run : runs) open -= overlaps(run) ? run.size() : 0;
+    if (open < suspect.size() && open < 3 * refined.trace.same_jump_frames()) continue;
+    for (const Interval run : runs) {
+      if (overlaps(run))
+        suspect = {std::min(suspect.begin, run.begin), std::max(suspect.end, run.end)};
+    }
     std::erase_if(runs, overlaps);
     runs.push_back(suspect);
   }
