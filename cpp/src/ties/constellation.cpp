@@ -16,8 +16,13 @@ namespace {
 constexpr double least_log_odds = 9;
 // The chance that a bead is seen again where it was.
 constexpr double survival = 0.6;
-// Of the distance between two beads: by how much the optics of two files may change it.
-constexpr std::array<double, 3> distortions{0, 0.003, 0.015};
+// How closely beads return: to this many precisions, and this share of their distance from each
+// other, by which the optics of two files may differ.
+struct Tolerance {
+  double precisions;
+  double distortion;
+};
+constexpr std::array<Tolerance, 4> tolerances{{{1.0 / 3, 0}, {1, 0}, {1, 0.003}, {1, 0.015}}};
 // A match is grown from each of this many beads. That all of them are lost is unlikely.
 constexpr std::size_t most_anchors = 12;
 // A bead has moved if it lies this many times as far from the fit as the majority does.
@@ -59,7 +64,7 @@ std::vector<Bead> candidates(const Portrait& own, const Portrait& other, bool vo
 
 // The odds that `anchor` is one bead, against beads that are scattered at random over `area`.
 Constellation grow(Pair anchor, std::span<const Bead> earlier, std::span<const Bead> later,
-                   double precision, double distortion, double area) {
+                   double precision, Tolerance tolerance, double area) {
   constexpr double two_pi = 2 * std::numbers::pi;
   // Steps of every order of magnitude are equally likely.
   const double orders = std::log1p(area / square(precision)) / 2;
@@ -69,7 +74,8 @@ Constellation grow(Pair anchor, std::span<const Bead> earlier, std::span<const B
   for (const Bead& bead : later) {
     if (&bead == anchor.later) continue;
     const double variance =
-        square(precision) + square(distortion) * std::norm(plane(bead) - plane(*anchor.later));
+        square(tolerance.precisions * precision) +
+        square(tolerance.distortion) * std::norm(plane(bead) - plane(*anchor.later));
     const Complex expected = plane(bead) - anchor.step();
     const double reach = 4 * std::sqrt(variance);
     double nearest = square(reach);
@@ -98,10 +104,10 @@ Constellation likeliest(std::span<const Bead> earlier, std::span<const Bead> lat
   const std::size_t anchors = std::min(later.size(), most_anchors);
   for (std::size_t i = 0; i < anchors; ++i) {
     for (const Bead& first : earlier) {
-      for (const double distortion : distortions) {
+      for (const Tolerance tolerance : tolerances) {
         const Pair anchor{&first, &later[i * later.size() / anchors]};
-        Constellation found = grow(anchor, earlier, later, precision, distortion, area);
-        found.log_odds -= std::log(static_cast<double>(anchors * distortions.size()));
+        Constellation found = grow(anchor, earlier, later, precision, tolerance, area);
+        found.log_odds -= std::log(static_cast<double>(anchors * tolerances.size()));
         if (all.empty() || found.log_odds > 0) all.push_back(std::move(found));
       }
     }
@@ -113,11 +119,15 @@ Constellation likeliest(std::span<const Bead> earlier, std::span<const Bead> lat
     });
   };
   double rival = 0;
+  double ways = 0;
   for (const Constellation& other : all) {
-    if (other.log_odds > rival && std::ranges::none_of(other.pairs, shares_a_pair)) {
-      rival = other.log_odds;
+    if (std::ranges::any_of(other.pairs, shares_a_pair)) {
+      ways += std::exp(other.log_odds - best.log_odds);
+    } else {
+      rival = std::max(rival, other.log_odds);
     }
   }
+  best.log_odds += std::log(ways);
   // The edge of a field takes a row of a grid away, so a rival need not be quite as likely.
   best.log_odds -= 2 * rival > best.log_odds ? best.log_odds : rival;
   return best;
@@ -156,6 +166,20 @@ void drop_moved(Pairs& pairs) {
     if (best[i] <= allowed) kept.push_back(pairs[i]);
   }
   pairs = kept;
+}
+
+// Where the optics differ, what the map leaves of the beads' steps may be distortion that no linear
+// map can follow, and then the molecules have it too.
+void allow_for_optics(const Pairs& pairs, WarpFit& fit) {
+  for (int axis = 0; axis < 2; ++axis) {
+    double excess = 0;
+    for (const Pair& pair : pairs) {
+      const Shift& at = pair.later->position;
+      excess += square(at[axis] - pair.earlier->position[axis] - fit.warp(at[0], at[1])[axis]) -
+                pair.variance(axis);
+    }
+    fit.variance[axis] += std::max(excess, 0.0) / static_cast<double>(pairs.size());
+  }
 }
 
 void tie_heights(const Pairs& pairs, PairTie& found) {
@@ -202,8 +226,9 @@ std::optional<PairTie> tie_by_beads(const Portrait& earlier, const Portrait& lat
                       {weight * pair.step().real(), weight * pair.step().imag()},
                       {{{weight, 0}, {0, weight}}}});
   }
-  const std::optional<WarpFit> fit = fit_warp(places, later.field, range, 1);
+  std::optional<WarpFit> fit = fit_warp(places, later.field, range, 1);
   if (!fit) return std::nullopt;
+  if (fit->warp.slope != Matrix2{}) allow_for_optics(pairs, *fit);
   PairTie found(Tie::Kind::beads, *fit);
   found.tie.evidence = std::sqrt(2 * std::max(log_odds, 0.0));
   found.tie.count = pairs.size();

@@ -162,12 +162,17 @@ std::optional<PairTie> tie_by_images(const Portrait& earlier, const Portrait& la
     if (!summit) return std::nullopt;
   }
   const Warp& warp = summit->fit.warp;
-  if (may_be_the_camera(earlier, later, warp, summit->kernel, share, summit->patches, job)) {
-    return std::nullopt;
-  }
+  const auto [x, y] = later.centre();
+  const double strayed = std::hypot(warp(x, y)[0] - start(x, y)[0], warp(x, y)[1] - start(x, y)[1]);
+  // It was the peak at the start that stood clear of chance, and no other hill.
+  if (strayed + std::sqrt(summit->variance()) > kernel.width()) return std::nullopt;
+  const bool camera =
+      may_be_the_camera(earlier, later, warp, summit->kernel, share, summit->patches, job);
   if (!kind)
-    kind = share_sites(earlier, later, warp, job) ? Tie::Kind::sites : Tie::Kind::structure;
+    kind =
+        !camera && share_sites(earlier, later, warp, job) ? Tie::Kind::sites : Tie::Kind::structure;
   PairTie found(*kind, summit->fit);
+  found.serves = !camera;
   found.tie.evidence = summit->patches.significance;
   found.tie.count = std::llround(summit->patches.matched);
   if (kind == Tie::Kind::sites && earlier.shows_z && later.shows_z) {

@@ -10,8 +10,8 @@
 namespace undrift::ties {
 
 /// Climbs from `start`, which is good to about `width` nm, with the kernel that tells most. Empty
-/// unless the images match in many places, along both axes, and by more than the camera's marks
-/// explain. `kind` is sites or structure if the user has named it.
+/// unless the images match in many places, and along both axes. A match that the camera's marks
+/// could explain does not serve. `kind` is sites or structure if the user has named it.
 std::optional<PairTie> tie_by_images(const Portrait& earlier, const Portrait& later,
                                      const Warp& start, double width, MapRange range,
                                      std::optional<Tie::Kind> kind, const Job& job);

@@ -18,6 +18,8 @@ constexpr int few = 4;
 constexpr double cell_precisions = 3;
 // In the widths at which a peak was seen: the kernel that starts the climb from it.
 constexpr double capture = 1.5;
+// In standard errors: a match that needs no comparison with other turns around the torus.
+constexpr double sure_evidence = 6;
 
 class Search {
  public:
@@ -72,7 +74,7 @@ class Search {
   }
 
   bool add(int a, int b, std::optional<PairTie> found) {
-    if (!found) return false;
+    if (!found || !found->serves) return false;
     found->tie.between = {a, b};
     groups_.join(found->tie);
     found_.push_back(*found);
@@ -114,7 +116,8 @@ class Search {
     const Portrait& earlier = portraits_[a];
     const Portrait& later = portraits_[b];
     const double turn = cell_ * Spectrum::size;
-    for (int alias = 0; alias < 4; ++alias) {
+    std::optional<PairTie> best;
+    for (int alias = 0; alias < 4 && !(best && best->tie.evidence > sure_evidence); ++alias) {
       Warp start;
       bool overlaps = true;
       for (int axis = 0; axis < 2; ++axis) {
@@ -128,9 +131,9 @@ class Search {
       if (!overlaps) continue;
       const std::optional<PairTie> found =
           tie_by_images(earlier, later, start, capture * peak.width, range(a, b), kind_, job_);
-      if (found) return found;
+      if (found && (!best || found->tie.evidence > best->tie.evidence)) best = found;
     }
-    return std::nullopt;
+    return best && best->serves ? best : std::nullopt;
   }
 
   std::span<const Portrait> portraits_;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 
+#include "correlation/matrix.hpp"
 #include "data/linked.hpp"
 #include "likelihood/information.hpp"
 #include "likelihood/neighbourhood.hpp"
@@ -16,10 +17,15 @@ namespace {
 // may differ in scale and direction.
 constexpr double tolerated_errors = 2.5;
 constexpr double tolerated_share = 0.01;
-// Moves are fast if they take less than one of this many runs of frames, which are then
-// independent.
-constexpr int runs = 96;
-// In standard errors over those runs; chance reaches it 3 times in a million.
+// Traces are compared in this many runs of frames, and in twice as many until the most. No closer
+// correlation than this is believed, so that it takes many turns, and no single bend, to be
+// evident.
+constexpr int least_runs = 16;
+constexpr int most_runs = 256;
+constexpr double most_correlation = 0.95;
+// For the blinks, moves are fast if they take less than one of this many runs.
+constexpr int runs = 64;
+// In standard errors; chance reaches it 3 times in a million.
 constexpr double least_evidence = 4.5;
 // The kernels that are tried, and the number of blinks.
 constexpr std::array<int, 2> steps{1, 5};
@@ -66,6 +72,50 @@ Comparison compare(const Portrait& lead, const Portrait& other, int axis) {
   return {sums[0] / total, variance(0) < allowed};
 }
 
+// The second differences of the means over `count` runs, in x and then y. A ramp has none, and they
+// are clipped so that no few outweigh the rest.
+std::vector<double> turns_of(const Trace& trace, int first, int frames, int count) {
+  std::vector<double> turns, sizes;
+  const int length = frames / count;
+  for (int axis = 0; axis < 2; ++axis) {
+    const auto sum = [&](int run) {
+      const auto begin = trace.value[axis].begin() + first + std::ptrdiff_t{run} * length;
+      return std::reduce(begin, begin + length);
+    };
+    for (int run = 2; run < count; ++run) {
+      turns.push_back(sum(run) - 2 * sum(run - 1) + sum(run - 2));
+      sizes.push_back(std::abs(turns.back()));
+    }
+  }
+  const double most = 2 * median(std::move(sizes));
+  for (double& turn : turns) turn = std::clamp(turn, -most, most);
+  return turns;
+}
+
+double correlation_of(std::span<const double> a, std::span<const double> b, std::size_t lag = 0) {
+  using correlation::dot;
+  return dot(a.subspan(lag), b.first(b.size() - lag)) /
+         (std::sqrt(dot(a, a) * dot(b, b)) + Information::tiny);
+}
+
+// How surely two traces take the same turns. Smooth ones have few that are independent (Bartlett).
+double shared_turns(const Portrait& lead, const Portrait& other) {
+  const auto [frames, lag] = Overlap(lead, other);
+  double evidence = 0;
+  for (int count = least_runs; count <= std::min(most_runs, frames.size()); count *= 2) {
+    const std::vector<double> a = turns_of(lead.trace, frames.begin + lag, frames.size(), count);
+    const std::vector<double> b = turns_of(other.trace, frames.begin, frames.size(), count);
+    double repeats = 1;
+    for (int apart = 1; apart < count / 4; ++apart) {
+      repeats += 2 * correlation_of(a, a, apart) * correlation_of(b, b, apart);
+    }
+    const double freedom = static_cast<double>(a.size()) / std::max(repeats, 1.0) - 1;
+    const double seen = std::clamp(correlation_of(a, b), 0.0, most_correlation);
+    evidence = std::max(evidence, std::sqrt(-std::max(freedom, 0.0) * std::log1p(-square(seen))));
+  }
+  return evidence;
+}
+
 // Twice the smooth part is taken off, which leaves nothing of a ramp or a bend.
 std::vector<double> fast_part(std::span<const double> values, double frames) {
   const double decay = std::exp(-1 / frames);
@@ -79,37 +129,29 @@ std::vector<double> fast_part(std::span<const double> values, double frames) {
   return fast;
 }
 
-// The score test of whether `other` makes the fast moves of `lead`: by its own trace if that is
-// trusted, and then by its blinks, which show moves that are too small for a trace.
+// The score test of whether the blinks of `other` make the fast moves of `lead`. It needs no trace
+// of their own, and sees moves that are too small for one.
 double shared_moves(const Portrait& lead, const Portrait& other, const Job& job) {
   const auto [frames, lag] = Overlap(lead, other);
   const double run_frames = static_cast<double>(frames.size()) / runs;
   const auto run_of = [&, begin = frames.begin](int t) {
     return std::min(static_cast<int>((t - begin) / run_frames), runs - 1);
   };
-  const auto significance = [](const std::array<double, runs>& sums) {
-    Information all;
-    for (const double sum : sums) all.add(sum);
-    return all.significance();
-  };
   Trace fast(2, other.trace.frames());
   Trace to_smooth = fast;
-  std::array<double, runs> by_trace{};
+
   for (int axis = 0; axis < 2; ++axis) {
     const auto led = std::span(lead.trace.value[axis]).subspan(frames.begin + lag, frames.size());
     const auto own = std::span(other.trace.value[axis]).subspan(frames.begin, frames.size());
     const std::vector<double> moves = fast_part(led, run_frames / 2);
-    const std::vector<double> own_moves = fast_part(own, run_frames / 2);
+
     for (int i = 0; i < frames.size(); ++i) {
       const double move = std::clamp(moves[i], -other.precision[axis], other.precision[axis]);
       fast.value[axis][frames.begin + i] = move;
       to_smooth.value[axis][frames.begin + i] = own[i] - (led[i] - move);
-      by_trace[run_of(frames.begin + i)] += move * own_moves[i];
     }
   }
-  double evidence = other.trusted ? significance(by_trace) : 0;
-  if (evidence > least_evidence) return evidence;
-
+  double evidence = 0;
   Cloud blinks;
   for (std::size_t i = 0; i < other.blinks.size(); i += other.blinks.size() / most_blinks + 1) {
     if (frames.holds(other.blinks[i].frame())) blinks.push_back(other.blinks[i]);
@@ -131,7 +173,9 @@ double shared_moves(const Portrait& lead, const Portrait& other, const Job& job)
     std::array<double, runs> by_blinks{};
     for (std::size_t i = 0; i < blinks.size(); ++i)
       by_blinks[run_of(blinks[i].frame())] += scores[i];
-    evidence = std::max(evidence, significance(by_blinks));
+    Information all;
+    for (const double sum : by_blinks) all.add(sum);
+    evidence = std::max(evidence, all.significance());
   }
   return evidence;
 }
@@ -145,7 +189,7 @@ struct Member {
 
 std::optional<Member> join(const Portrait& lead, Portrait& other, bool declared, const Job& job) {
   const Interval frames = Overlap(lead, other).frames;
-  if (frames.size() < (declared ? 1 : runs)) return std::nullopt;
+  if (frames.size() <= 0) return std::nullopt;
   Member member{&other};
   if (other.trusted) {
     for (int axis = 0; axis < (lead.shows_z && other.shows_z ? 3 : 2); ++axis) {
@@ -160,7 +204,10 @@ std::optional<Member> join(const Portrait& lead, Portrait& other, bool declared,
       return std::nullopt;
     }
   }
-  member.evidence = std::max(shared_moves(lead, other, job), 0.0);
+  member.evidence = other.trusted ? shared_turns(lead, other) : 0;
+  if (member.evidence < least_evidence && frames.size() >= runs) {
+    member.evidence = std::max(member.evidence, shared_moves(lead, other, job));
+  }
   if (!declared && member.evidence < least_evidence) return std::nullopt;
   return member;
 }

@@ -18,6 +18,8 @@ using correlation::Vector;
 // -log of the chance that noise alone gains as much as a richer map must: one in a thousand.
 constexpr double evident_map = 7;
 constexpr int most_terms = 6;
+// By how much the optics of two colours differ in scale.
+constexpr double usual_distortion = 0.002;
 
 // The displacement of each term along x and y: shift, magnification, rotation and two shears. Each
 // kind of map takes two more of them. Over a square field, all have the same mean square.
@@ -151,13 +153,20 @@ std::optional<WarpFit> fit_warp(std::span<const Place> places, const Field& fiel
     double missed = 0;
     for (const Model& rich : std::span(models).subspan(chosen + 1)) {
       // Where an affine map fits any three beads, it says nothing.
-      if (rich.freedom < 1 && rich.value.size() == most_terms) continue;
+      if (rich.freedom < 1 && rich.value.size() > model.value.size() + 2) continue;
       const double apart = over_field(field, [&](Point at) {
         return square(rich.at(field, at)[axis] - model.at(field, at)[axis]);
       });
-      missed = std::max(missed, apart - variance_of(rich, field, axis));
+      missed = std::max(missed, apart - 2 * variance_of(rich, field, axis));
     }
-    fit.variance[axis] = variance_of(model, field, axis) + missed;
+    // The next terms would double the variance if the places were spread over the field. Where they
+    // huddle or lie in a line, those terms may be as large as they usually are, unseen.
+    const double own = variance_of(model, field, axis);
+    double unseen = model.value.size() < most_terms ? square(usual_distortion * side) / 12 : 0;
+    if (chosen + 1 < models.size()) {
+      unseen = std::clamp(variance_of(models[chosen + 1], field, axis) - 3 * own, 0.0, unseen);
+    }
+    fit.variance[axis] = own + std::max(missed, places.size() > 1 ? unseen : 0);
   }
   return fit;
 }

@@ -25,9 +25,11 @@ constexpr double sure = 3;
 // tried from each file.
 constexpr double coinciding_share = 0.002;
 constexpr int frames_tried = 64;
-// A place is a cell with this many blinks. Most places must be in both images.
+// A place is a cell with this many blinks, no wider than this many precisions. This share of the
+// places must be in both images, and not there by chance.
 constexpr std::ptrdiff_t place_blinks = 3;
-constexpr double least_shared_places = 0.5;
+constexpr double widest_place = 12;
+constexpr double least_shared_places = 0.4;
 
 // The curvature of the correlation of two sets of blinks at no shift, for one pair, by patch.
 std::vector<double> sharpness(const Overlay& overlay, std::span<const Blink> image,
@@ -45,6 +47,14 @@ std::vector<double> sharpness(const Overlay& overlay, std::span<const Blink> ima
 }
 
 double total(const std::vector<double>& sums) { return std::reduce(sums.begin(), sums.end()); }
+
+// Whether the sums exceed their limits in all. Empty if that is in doubt.
+template <class Limit>
+std::optional<bool> exceeds(std::vector<double> sums, const Limit& limit) {
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] -= limit(i);
+  if (!(std::abs(total(sums)) > sure * error_of_sum(sums))) return std::nullopt;
+  return total(sums) > 0;
+}
 
 bool cameras_coincide(const Portrait& earlier, const Portrait& later, const Warp& warp,
                       double radius) {
@@ -76,8 +86,9 @@ std::vector<std::int64_t> cells_of(const Cloud& blinks, float side) {
 }
 
 // The share of the places of `own` that `other` has too, beyond those that it has a little aside.
+// Within a rim that both share, that leaves next to none.
 double shared_places(const std::vector<std::int64_t>& own, const std::vector<std::int64_t>& other) {
-  constexpr std::int64_t aside = (std::int64_t{5} << 32) + 7;
+  constexpr std::int64_t aside = (std::int64_t{1} << 32) + 2;
   double places = 0;
   double shared = 0;
   double by_chance = 0;
@@ -90,7 +101,7 @@ double shared_places(const std::vector<std::int64_t>& own, const std::vector<std
     }
     cell = next;
   }
-  return (shared - by_chance) / (places - by_chance + 1);
+  return (shared - by_chance) / (places + 1);
 }
 
 }  // namespace
@@ -110,16 +121,14 @@ std::optional<bool> shows_same_sites(const Overlay& overlay, const Kernel& kerne
   if (!(total(own[0]) > 0 && total(own[1]) > 0)) return std::nullopt;
   // Scaled so that their mean is the geometric one, which allows for unequal precisions.
   const double balance = std::sqrt(total(own[1]) / total(own[0]));
-  std::vector<double> excess = across;
-  for (std::size_t i = 0; i < excess.size(); ++i) {
-    excess[i] -= least_recurrence * (own[0][i] * balance + own[1][i] / balance) / 2;
-  }
-  const double margin = total(excess) / error_of_sum(excess);
-  if (margin < -sure) return false;
-  if (!(margin > sure)) return std::nullopt;
+  const std::optional<bool> recurs = exceeds(across, [&](std::size_t i) {
+    return least_recurrence * (own[0][i] * balance + own[1][i] / balance) / 2;
+  });
+  if (recurs != true) return recurs;
   Kernel wider = kernel;
   wider.step = 2;
-  return total(across) > least_sharpening * total(between(wider));
+  const std::vector<double> broad = between(wider);
+  return exceeds(across, [&](std::size_t i) { return least_sharpening * broad[i]; });
 }
 
 bool may_be_the_camera(const Portrait& earlier, const Portrait& later, const Warp& warp,
@@ -136,8 +145,10 @@ bool may_be_the_camera(const Portrait& earlier, const Portrait& later, const War
   const Information unmoved = raw.sum(raw.views(2, kernel, 0, job), kernel).lateral;
   const double error = std::hypot(unmoved.curvature_error(), patches.lateral.curvature_error());
   if (patches.lateral.curvature - unmoved.curvature > sure * error) return false;
-  const std::vector<std::int64_t> first = cells_of(corrected.image, kernel.radius());
-  const std::vector<std::int64_t> second = cells_of(corrected.points, kernel.radius());
+  const double precision = std::max(earlier.precision[0], later.precision[0]);
+  const float side = std::min(kernel.radius(), static_cast<float>(widest_place * precision));
+  const std::vector<std::int64_t> first = cells_of(corrected.image, side);
+  const std::vector<std::int64_t> second = cells_of(corrected.points, side);
   return std::min(shared_places(first, second), shared_places(second, first)) < least_shared_places;
 }
 
