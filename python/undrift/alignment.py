@@ -131,6 +131,7 @@ def align_tables(
         core_options(threads, shared, None, None, progress),
     )
     found = list(map(Tie._from_core, aligned.ties))
+    loose_z = _loose_in_z([core.dims for core in aligned.drifts], found)
     run = partial(find_trace, threads=threads, exclude=exclude, exclude_beads=exclude_beads)
     drifts = []
     each = zip(tables, aligned.drifts, aligned.maps, strict=True)
@@ -139,10 +140,22 @@ def align_tables(
             Trace._from_core(core, "auto", shared | ties.settings),
             frame_base=None if locs.frame_base is None else base,
             ties=tuple(tie for tie in found if index in tie.between),
-            alignment=Alignment(tuple(names), index, tuple(colour.shift), tuple(colour.stderr)),
+            alignment=Alignment(
+                tuple(names), index, index in loose_z, tuple(colour.shift), tuple(colour.stderr)
+            ),
         )
         drifts.append(Drift._of(judged_on(trace._renumbered(locs.frame_base), locs, run)))
     return drifts
+
+
+def _loose_in_z(dims: Sequence[int], ties: Sequence[Tie]) -> set[int]:
+    """The files with z that no chain of ties joins in z to the first of them."""
+    with_z = [index for index, count in enumerate(dims) if count == 3]
+    pairs = [set(tie.between) for tie in ties if tie.used and tie.ties_z]
+    held = set(with_z[:1])
+    for _ in with_z:
+        held = held.union(*(pair for pair in pairs if pair & held))
+    return set(with_z) - held
 
 
 def listed_inputs(inputs: Any) -> list[Any]:

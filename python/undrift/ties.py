@@ -98,12 +98,14 @@ class Alignment:
     Attributes:
         files: the names of all, in order.
         index: that of this trace's file.
+        loose_z: nothing ties its z, which carries on from the end of the file before.
         colour_shift: in nm. It takes the stage to have stood still between the files.
         colour_stderr: the RMS error in nm of a position that the colour map has moved.
     """
 
     files: tuple[str, ...]
     index: int
+    loose_z: bool
     colour_shift: tuple[float, ...]
     colour_stderr: tuple[float, ...]
 

@@ -233,7 +233,8 @@ class Trace:
         None for a trace that states no error, and for an unreliable one, whose error bars do not
         hold.
         """
-        errors = np.array(self.rms_stderr[: 2 if self.blind_z else 3])
+        unknown_z = self.blind_z or (self.alignment and self.alignment.loose_z)
+        errors = np.array(self.rms_stderr[: 2 if unknown_z else 3])
         if self.verdict == "unreliable" or not (np.isfinite(errors).all() and errors.any()):
             return None
         precision = np.array((self.precision or ())[: len(errors)])

@@ -175,5 +175,7 @@ def test_the_report_gives_each_tie_and_says_where_nothing_ties_z(monkeypatch):
     undrift.write_alignment_report("a.png", tables, drifts, title="$5 to $6")
     assert {"$5 to $6", "1 – 2", "1 – 3", "2 – 3", "structure"} <= set(texts)
     assert any(text.startswith("Nothing ties z in file 2:") for text in texts)
+    assert str(drifts[1].quoted_error) in texts
+    assert drifts[1].quoted_error.axis != "z"
     with pytest.raises(InputError, match="in its order"):
         undrift.write_alignment_report("a.png", tables, drifts[::-1])

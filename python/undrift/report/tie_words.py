@@ -30,28 +30,22 @@ def tied_by(ties: Sequence[Tie]) -> str:
 
 def outcome(drifts: Sequence[Trace], names: Sequence[str]) -> tuple[str, list[str]]:
     """The verdict on the whole, and sentences on it."""
-    each = list(zip(names, drifts, strict=True))
-    if failed := [(name, drift) for name, drift in each if drift.verdict == "unreliable"]:
-        reasons = [f"{name}: {' '.join(drift.reasons[:1])}" for name, drift in failed]
-        count = f"The result cannot be trusted for {len(failed)} of the {len(drifts)} files."
-        return "unreliable", [count, *reasons[:_MOST_REASONS]]
+    each = zip(names, drifts, strict=True)
+    failed = [(name, drift) for name, drift in each if drift.verdict == "unreliable"]
     sentences = [f"The files are tied {tied_by(all_ties(drifts))}."]
+    if failed:
+        sentences = [f"The result cannot be trusted for {len(failed)} of the {len(drifts)} files."]
+        sentences += [f"{name}: {''.join(d.reasons[:1])}" for name, d in failed[:_MOST_REASONS]]
     if loose := files_without_z_tie(drifts):
         sentences.append(
             f"Nothing ties z in file {listed([str(index + 1) for index in loose])}: it carries on "
             "from the end of the file before."
         )
-    return "ok", sentences
+    return "unreliable" if failed else "ok", sentences
 
 
 def files_without_z_tie(drifts: Sequence[Trace]) -> list[int]:
-    """The indices of those with z whose z no tie joins to an earlier file's."""
-    with_z = [index for index, drift in enumerate(drifts) if drift.dims == 3]
-    pairs = [set(tie.between) for tie in all_ties(drifts) if tie.used and tie.ties_z]
-    held = set(with_z[:1])
-    for _ in with_z:
-        held = held.union(*(pair for pair in pairs if pair & held))
-    return [index for index in with_z if index not in held]
+    return [place.index for drift in drifts if (place := drift.alignment) and place.loose_z]
 
 
 def map_text(linear: LinearMap | None) -> str:
@@ -63,10 +57,11 @@ def map_text(linear: LinearMap | None) -> str:
 
 def cells(tie: Tie) -> list[str]:
     """Its line in the table of ties."""
+    figures = tie.shift, tie.stderr, tie.residual
     return [
         " – ".join(str(index + 1) for index in tie.between),
         tie.kind,
-        *(per_axis(lengths) for lengths in (tie.shift, tie.stderr, tie.residual)),
+        *(per_axis(round(nm, 2) + 0.0 for nm in lengths) for lengths in figures),
         f"{tie.evidence:,.0f} σ",
         counted(tie.count, _COUNTED.get(tie.kind, "blink")),
         "" if tie.used else "overruled",
