@@ -32,6 +32,7 @@ inline py::array_t<double> to_matrix(std::span<const double> values, py::ssize_t
   return py::array_t<double>({rows, columns}, values.data());
 }
 
+void bind_deformation(py::module_& module);
 void bind_table(py::module_& module);
 void bind_text(py::module_& module);
 void bind_estimate(py::module_& module);

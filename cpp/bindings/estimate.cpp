@@ -98,6 +98,9 @@ void bind_drift(py::module_& module) {
       .def_readonly("blind_z", &Drift::blind_z)
       .def_readonly("camera_marks", &Drift::camera_marks)
       .def_readonly("channel_ties", &Drift::channel_ties)
+      .def_readonly("deformation", &Drift::deformation)
+      .def_readonly("unremoved_motion", &Drift::unremoved_motion)
+      .def_readonly("loose_regions", &Drift::loose_regions)
       .def_readonly("map", &Drift::map);
 }
 
@@ -110,7 +113,9 @@ void bind_estimate(py::module_& module) {
       .value("mean", Zero::mean)
       .value("last", Zero::last)
       .finalize();
-  py::class_<Options>(module, "Options").def(py::init(&make_options));
+  py::class_<Options>(module, "Options")
+      .def(py::init(&make_options))
+      .def_readwrite("model", &Options::model);
   module.def(
       "estimate",
       [](const Table& table, const Options& options) { return estimate(table.view, options); },

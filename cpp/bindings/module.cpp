@@ -13,6 +13,7 @@ PYBIND11_MODULE(_core, module) {
       py::set_error(py::module_::import("undrift.errors").attr("InputError"), error.what());
     }
   });
+  bind_deformation(module);
   bind_table(module);
   bind_text(module);
   bind_estimate(module);

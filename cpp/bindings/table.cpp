@@ -41,14 +41,16 @@ std::array<Column, most> columns(const py::array& array, py::ssize_t rows, const
 }
 
 py::array_t<double> subtract(const Doubles& values, std::int64_t first_frame, const Table& table,
-                             const std::optional<LinearMap>& map) {
+                             const std::optional<LinearMap>& map,
+                             const std::optional<Deformation>& deformation) {
   const py::ssize_t width = table.view.position[2].present() ? 3 : 2;
   py::array_t<double> corrected({static_cast<py::ssize_t>(table.view.count), width});
   const std::span<const double> trace(values.data(), values.size());
   const std::span<double> out(corrected.mutable_data(), corrected.size());
   const auto dims = static_cast<int>(values.shape(1));
   const py::gil_scoped_release released;
-  subtract_drift(trace, dims, first_frame, map.value_or(LinearMap()), table.view, out);
+  subtract_drift(trace, dims, first_frame, map.value_or(LinearMap()),
+                 deformation.value_or(Deformation()), table.view, out);
   return corrected;
 }
 
@@ -74,7 +76,7 @@ void bind_table(py::module_& module) {
       .def_readonly("matrix", &LinearMap::matrix)
       .def_readonly("centre", &LinearMap::centre);
   module.def("subtract", &subtract, py::arg("values"), py::arg("first_frame"), py::arg("table"),
-             py::arg("map") = py::none());
+             py::arg("map") = py::none(), py::arg("deformation") = py::none());
   module.attr("MARGIN_FRAMES") = Drift::margin_frames;
   module.attr("MAX_ROWS") = limits::rows;
   module.attr("MAX_FRAMES") = limits::frames;

@@ -217,7 +217,7 @@ def test_the_unit_does_not_matter(small, exponent):
     back = undrift.Drift(
         scaled.frames, scaled.values / unit, scaled.stderr / unit, verdict=scaled.verdict
     )
-    assert_same(back, drift, 0.1)  # variances are kept to a part in 256, which depends on the unit
+    assert_same(back, drift, 0.2)  # a fifth of the largest error; rounding depends on the unit
 
 
 def test_progress_names_its_stages_and_stays_within_bounds(small):

@@ -10,8 +10,10 @@
 #include <string>
 #include <vector>
 
+#include "undrift/deformation.hpp"
 #include "undrift/export.hpp"
 #include "undrift/localizations.hpp"
+#include "undrift/options.hpp"
 
 namespace undrift {
 
@@ -53,7 +55,7 @@ struct CameraMark {
     rim,            ///< the edge of regions that were picked before correction
   };
   Kind kind = Kind::noisy_pixels;
-  /// Of the localizations: those that it made or touched.
+  /// Of the localizations: those that it made or crowded. For a rim, of the drift that it may hide.
   double share = 0;
   /// Of the pixel grid, where the mark lies on it; otherwise 0.
   double pitch = 0;
@@ -135,7 +137,15 @@ struct UNDRIFT_API Drift {
   std::vector<CameraMark> camera_marks;
   /// Between runs of channels that were imaged in turn.
   std::vector<Tie> channel_ties;
-  /// Follows the subtraction: corrected = map(raw - drift). The identity, except after `align`.
+  /// What is taken out besides `values`, which are the translation at its centre.
+  Deformation deformation;
+  /// RMS per axis: motion of the sample's parts against each other that was seen but not removed.
+  /// It is in `standard_error`.
+  std::array<double, 3> unremoved_motion{};
+  /// Parts of the raw field that move on their own. They did not inform the trace.
+  std::vector<Region> loose_regions;
+  /// Follows the subtraction: corrected = map(raw - drift - deformation). The identity, except
+  /// after `align`.
   LinearMap map;
 
   [[nodiscard]] std::size_t frames() const noexcept { return values.size() / dims; }
@@ -143,8 +153,9 @@ struct UNDRIFT_API Drift {
   /// The drift at a frame; the end values are held outside the trace. z is 0 in 2D.
   [[nodiscard]] std::array<double, 3> at(std::int64_t frame) const;
 
-  /// Writes map(raw - drift) to `corrected`: locs.count rows of 2 values, or 3 if the table has z.
-  /// Throws Error, with nothing written, if a frame lies more than margin_frames outside the trace.
+  /// Writes the corrected positions to `corrected`: locs.count rows of 2 values, or 3 if the table
+  /// has z. Throws Error, with nothing written, if a frame lies more than margin_frames outside the
+  /// trace.
   void apply(const Localizations& locs, std::span<double> corrected) const;
 };
 

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "undrift/deformation.hpp"
+
 namespace undrift {
 
 /// Where the trace is zero. The offset of a trace cannot be known from the data.
@@ -17,6 +19,10 @@ enum class Zero { first, mean, last };
 struct Region {
   std::array<double, 2> low{};
   std::array<double, 2> high{};
+
+  [[nodiscard]] bool holds(double x, double y) const {
+    return x >= low[0] && x <= high[0] && y >= low[1] && y <= high[1];
+  }
 };
 
 /// Is told the current stage and the share of it that is done. Return false to cancel: the
@@ -35,6 +41,9 @@ struct Options {
   /// Leave out beads too, for a trace from the molecules alone.
   bool exclude_beads = false;
   Progress progress;
+  /// How the sample may move. Without it, the default estimator and `align` take the richest model
+  /// that the data call for. The other methods are rigid, and refuse any other.
+  std::optional<Model> model{};
 };
 
 }  // namespace undrift

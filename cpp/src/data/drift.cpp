@@ -36,12 +36,14 @@ std::array<double, 3> Drift::at(std::int64_t frame) const {
 }
 
 void Drift::apply(const Localizations& locs, std::span<double> corrected) const {
-  subtract_drift(values, dims, first_frame, map, locs, corrected);
+  subtract_drift(values, dims, first_frame, map, deformation, locs, corrected);
 }
 
 void subtract_drift(std::span<const double> values, int dims, std::int64_t first_frame,
-                    const LinearMap& map, const Localizations& locs, std::span<double> corrected) {
+                    const LinearMap& map, const Deformation& deformation, const Localizations& locs,
+                    std::span<double> corrected) {
   require_trace(values, dims);
+  deformation.validate();
   require_columns(locs);
   if (locs.count == 0) return;
   const int columns = locs.position[2].present() ? 3 : 2;
@@ -83,6 +85,11 @@ void subtract_drift(std::span<const double> values, int dims, std::int64_t first
       double* row = &corrected[(from + i) * columns];
       for (int axis = 0; axis < columns; ++axis) {
         row[axis] = block.position[axis][i] - (axis < dims ? drift[axis] : 0);
+      }
+      if (deformation.model != Model::rigid) {
+        const std::array<double, 3> moved =
+            deformation.at(block.frame[i], block.position[0][i], block.position[1][i]);
+        for (int axis = 0; axis < std::min(columns, dims); ++axis) row[axis] -= moved[axis];
       }
       if (reshapes) std::ranges::copy(map(row[0], row[1]), row);
     }

@@ -38,8 +38,8 @@ Cloud take_sample(const Cloud& cloud, const TileSample& tiles, double most, cons
   return sample;
 }
 
-Cloud thin_evenly(const Cloud& cloud) {
-  const std::size_t step = std::min<std::size_t>(cloud.size() / 16'000 + 1, 32);
+Cloud thin_evenly(const Cloud& cloud, std::size_t count) {
+  const std::size_t step = std::min<std::size_t>(cloud.size() / count + 1, 32);
   Cloud sample(cloud.size() / step);
   for (std::size_t i = 0; i < sample.size(); ++i)
     sample[i] = cloud[i * step + scramble(i, 0) % step];

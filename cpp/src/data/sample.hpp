@@ -15,8 +15,8 @@ namespace undrift {
 Cloud take_sample(const Cloud& cloud, const TileSample& tiles, double most, const Job& job,
                   const Trace* trace = nullptr);
 
-/// Blinks from all over the field, in their order: about 16,000, or a 32nd of a large cloud. Each
+/// Blinks from all over the field, in their order: about `count`, or a 32nd of a large cloud. Each
 /// loses neighbours, but no small part of the field is missed.
-Cloud thin_evenly(const Cloud& cloud);
+Cloud thin_evenly(const Cloud& cloud, std::size_t count = 16'000);
 
 }  // namespace undrift

@@ -10,6 +10,7 @@
 namespace undrift {
 
 void subtract_drift(std::span<const double> values, int dims, std::int64_t first_frame,
-                    const LinearMap& map, const Localizations& locs, std::span<double> corrected);
+                    const LinearMap& map, const Deformation& deformation, const Localizations& locs,
+                    std::span<double> corrected);
 
 }  // namespace undrift

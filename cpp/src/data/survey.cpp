@@ -143,10 +143,8 @@ void RowFilter::read(std::size_t from, std::size_t end, RowBlock& block) const {
 }
 
 bool RowFilter::excluded(const RowBlock& block, std::size_t i) const {
-  const double x = block.position[0][i];
-  const double y = block.position[1][i];
   return std::ranges::any_of(exclude_, [&](const Region& region) {
-    return x >= region.low[0] && x <= region.high[0] && y >= region.low[1] && y <= region.high[1];
+    return region.holds(block.position[0][i], block.position[1][i]);
   });
 }
 

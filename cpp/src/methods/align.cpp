@@ -109,7 +109,7 @@ class Experiment {
       const Field field(movie);
       for (int axis = 0; axis < 2; ++axis) origin_[axis] = movie.origin[axis] + field.low[axis];
     }
-    const std::vector<SpotTrack> tracks = separate_spots(movie, job);
+    std::vector<SpotTrack> tracks = separate_spots(movie, job);
     const Drift& drift = drifts_.emplace_back(follow_all(movie, tracks, options, job));
 
     const Trace trace = trace_of(drift);

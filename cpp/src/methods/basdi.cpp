@@ -10,6 +10,7 @@
 #include "basdi/theta.hpp"
 #include "likelihood/edges.hpp"
 #include "methods/camera.hpp"
+#include "methods/deformation.hpp"
 #include "refine/placement.hpp"
 #include "runtime/numbers.hpp"
 #include "spots/spots.hpp"
@@ -299,6 +300,7 @@ class BasdiRun::State {
 // NOLINTEND(bugprone-unchecked-optional-access)
 
 BasdiRun::BasdiRun(const Localizations& locs, const Basdi& method, const Options& options) {
+  require_rigid(options);
   require_settings(method);
   state_ = std::make_unique<State>(locs, method, options);
 }

@@ -4,6 +4,7 @@
 
 #include "correlation/correlate.hpp"
 #include "methods/camera.hpp"
+#include "methods/deformation.hpp"
 #include "runtime/numbers.hpp"
 #include "spots/spots.hpp"
 #include "verdict/conclude.hpp"
@@ -12,6 +13,7 @@ namespace undrift {
 
 CorrelationDrift estimate(const Localizations& locs, const Correlation& method,
                           const Options& options) {
+  require_rigid(options);
   Job job(options);
   std::vector<Spot> spots;
   std::vector<SpotTrack> tracks;

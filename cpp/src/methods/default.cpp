@@ -7,6 +7,7 @@
 
 #include "methods/beads.hpp"
 #include "methods/camera.hpp"
+#include "methods/deformation.hpp"
 #include "methods/turns.hpp"
 #include "runtime/numbers.hpp"
 #include "spots/combine.hpp"
@@ -33,6 +34,19 @@ void blend(const Trace& beads, Trace& trace) {
   std::erase_if(trace.jumps, [&](int own) { return beads.jumps_near(own); });
   trace.jumps.insert(trace.jumps.end(), beads.jumps.begin(), beads.jumps.end());
   std::ranges::sort(trace.jumps);
+}
+
+// Beads that are in the sample go with it, and the others then show as loose.
+void straighten(const Deformation& deformation, std::span<SpotTrack> tracks) {
+  if (deformation.model == Model::rigid) return;
+  for (SpotTrack& track : tracks) {
+    for (std::size_t i = 0; i < track.size(); ++i) {
+      const std::array<double, 3> moved =
+          deformation.at(track.frame[i], track.position[0][i], track.position[1][i]);
+      for (int axis = 0; axis < 3 && !track.position[axis].empty(); ++axis)
+        track.position[axis][i] -= static_cast<float>(moved[axis]);
+    }
+  }
 }
 
 Drift with_spots(const Movie& movie, std::span<const SpotTrack> tracks, Finding finding,
@@ -62,10 +76,10 @@ Drift with_spots(const Movie& movie, std::span<const SpotTrack> tracks, Finding 
 
 }  // namespace
 
-Drift follow_all(Movie& movie, std::span<const SpotTrack> tracks, const Options& options,
-                 Job& job) {
+Drift follow_all(Movie& movie, std::span<SpotTrack> tracks, const Options& options, Job& job) {
   const auto molecules = [&] {
-    Finding finding = follow_sample(movie, job);
+    Finding finding = follow_deformation(movie, follow_sample(movie, job), options.model, job);
+    straighten(finding.deformation, tracks);
     const std::vector<Tie> ties =
         tie_turns(movie, tracks.first(options.exclude_beads ? 0 : tracks.size()), finding, job);
     Drift drift = tracks.empty() ? pronounce(movie, std::move(finding), options)
@@ -88,7 +102,7 @@ Drift follow_all(Movie& movie, std::span<const SpotTrack> tracks, const Options&
 Drift estimate(const Localizations& locs, const Options& options) {
   Job job(options);
   Movie movie = load_movie(locs, options, job);
-  const std::vector<SpotTrack> tracks = separate_spots(movie, job);
+  std::vector<SpotTrack> tracks = separate_spots(movie, job);
   return follow_all(movie, tracks, options, job);
 }
 

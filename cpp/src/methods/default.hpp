@@ -13,6 +13,6 @@ namespace undrift {
 
 /// `tracks` were separated from `movie`, and the result's spots are in their order. The camera's
 /// marks are taken out of `movie`, which is left empty if it held little but beads.
-Drift follow_all(Movie& movie, std::span<const SpotTrack> tracks, const Options& options, Job& job);
+Drift follow_all(Movie& movie, std::span<SpotTrack> tracks, const Options& options, Job& job);
 
 }  // namespace undrift

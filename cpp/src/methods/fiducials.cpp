@@ -7,6 +7,7 @@
 
 #include "methods/beads.hpp"
 #include "methods/camera.hpp"
+#include "methods/deformation.hpp"
 #include "runtime/numbers.hpp"
 #include "spots/spots.hpp"
 #include "verdict/conclude.hpp"
@@ -56,6 +57,7 @@ std::optional<std::size_t> choose(std::vector<SpotTrack>& tracks, const SpotHint
 }  // namespace
 
 Drift estimate(const Localizations& locs, const Fiducials& method, const Options& options) {
+  require_rigid(options);
   check(method, options);
   Job job(options);
   Movie movie = load_movie(locs, options, job);

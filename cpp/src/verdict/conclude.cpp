@@ -50,6 +50,23 @@ void widen_unmatched(const Movie& movie, Finding& finding) {
   }
 }
 
+// Into the table's own coordinates and frames.
+void place_deformation(const Movie& movie, const Finding& finding, Drift& drift) {
+  drift.loose_regions = finding.loose_regions;
+  drift.deformation = finding.deformation;
+  for (double& frame : drift.deformation.frames) frame += static_cast<double>(movie.first_frame);
+  for (int axis = 0; axis < 2; ++axis) {
+    if (drift.deformation.model != Model::rigid)
+      drift.deformation.centre[axis] += movie.origin[axis];
+    for (Region& region : drift.loose_regions) {
+      region.low[axis] += movie.origin[axis];
+      region.high[axis] += movie.origin[axis];
+    }
+  }
+  for (int axis = 0; axis < drift.dims; ++axis)
+    drift.unremoved_motion[axis] = std::sqrt(finding.unremoved[axis]);
+}
+
 Finding refine_and_examine(const Movie& movie, Trace trace, Job& job) {
   LinkedMovie linked(movie, job);
   return examine(linked, refine(linked, std::move(trace), job), job);
@@ -101,6 +118,7 @@ Drift pronounce(const Movie& movie, Finding finding, const Options& options) {
   drift.camera_marks = movie.camera_marks;
   if (finding.held_back > notable_pull)
     drift.camera_marks.push_back({CameraMark::Kind::rim, finding.held_back, 0, {}});
+  place_deformation(movie, finding, drift);
   drift.left_out = movie.left_out;
   drift.left_out.edge = std::llround(finding.edge_share * static_cast<double>(movie.size()));
   for (int axis = 0; axis < drift.dims; ++axis) {

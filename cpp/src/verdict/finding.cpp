@@ -13,6 +13,7 @@
 #include "runtime/numbers.hpp"
 #include "verdict/continuity.hpp"
 #include "verdict/result.hpp"
+#include "verdict/rigidity.hpp"
 
 namespace undrift {
 namespace {
@@ -47,9 +48,8 @@ void allow_for_pull(const Movie& movie, double held, int axis, Trace& trace) {
   }
 }
 
-void examine_camera(const LinkedMovie& linked, const Refined& refined, Finding& finding,
-                    const Job& job) {
-  const Cloud sample = thin_evenly(linked.cloud);
+void examine_camera(const LinkedMovie& linked, const Refined& refined, const Cloud& sample,
+                    Finding& finding, const Job& job) {
   CameraPull pull;
   job.for_each(2, [&](std::size_t task, int) {
     if (task == 0) {
@@ -94,6 +94,14 @@ void examine_z(const LinkedMovie& linked, const Refined& refined, Finding& findi
 
 }  // namespace
 
+void Finding::allow_for_deformation(const std::array<double, 3>& motion) {
+  for (int axis = 0; axis < judged_axes(); ++axis) {
+    const double more = std::max(motion[axis] - unremoved[axis], 0.0);
+    unremoved[axis] += more;
+    for (double& variance : trace.variance[axis]) variance += more;
+  }
+}
+
 Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
   Finding finding;
   finding.trace = refined.trace;
@@ -116,7 +124,10 @@ Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
   against.ambiguous_jumps = find_ambiguous_jumps(linked.cloud, finding.kernel, finding.trace,
                                                  longest_period * linked.field.side(), job);
   finding.unmatched = std::move(seen.unmatched);
-  examine_camera(linked, refined, finding, job);
+  const Cloud sample = thin_evenly(linked.cloud);
+  finding.allow_for_deformation(
+      measure_deformation(linked, refined.choice, sample, finding.trace, job));
+  examine_camera(linked, refined, sample, finding, job);
   if (linked.movie.dims == 3) examine_z(linked, refined, finding, job);
   return finding;
 }
@@ -133,7 +144,8 @@ bool stands_still(const Movie& movie, const Finding& finding) {
   }
   // A smoother turns pure noise into a ratio of 0.6, give or take less the more freedom it has.
   const double by_chance = 0.6 + 5 * std::sqrt(0.8 / (axes * finding.freedom + 1));
-  return finding.trace.jumps.empty() && overall < std::min(by_chance, still_overall);
+  return finding.deformation.model == Model::rigid && finding.trace.jumps.empty() &&
+         overall < std::min(by_chance, still_overall);
 }
 
 bool z_is_unknown(const Movie& movie, const Trace& trace) {

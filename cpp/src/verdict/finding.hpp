@@ -1,6 +1,7 @@
 // A trace with the evidence for and against it.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -48,6 +49,11 @@ struct Finding {
   bool has_still_places = false;
   /// The share of the drift that rims or uneven light may hide. It is in the error bars.
   double held_back = 0;
+  /// nm² per axis: motion of the sample's parts against each other. It is in the error bars.
+  std::array<double, 3> unremoved{};
+  /// These count from the movie's origin and first frame.
+  Deformation deformation;
+  std::vector<Region> loose_regions;
   /// z is left as it is.
   bool blind_z = false;
   /// The share of the localizations that lie at the edge of the field.
@@ -55,6 +61,9 @@ struct Finding {
   /// The effective degrees of freedom of the trace's error per axis, where they are known.
   double freedom = 0;
   Kernel kernel;
+
+  /// Raises `unremoved`, and the error bars with it.
+  void allow_for_deformation(const std::array<double, 3>& motion);
 
   [[nodiscard]] int judged_axes() const { return blind_z ? 2 : trace.dims(); }
 };

@@ -1,5 +1,7 @@
 #include "verdict/reasons.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -82,6 +84,29 @@ void note_trace(const Movie& movie, const Finding& finding, const Drift& drift, 
   }
 }
 
+void note_deformation(const Drift& drift, Reasons& reasons) {
+  constexpr std::array<const char*, 4> motions{"", "turns or changes its size",
+                                               "stretches, shears or tilts", "bends"};
+  if (drift.deformation.model != Model::rigid) {
+    reasons.push_back(std::string("The sample ") +
+                      motions[static_cast<int>(drift.deformation.model)] +
+                      ". The correction takes that out too, and gives the sample its mean shape.");
+  }
+  for (const Region& region : drift.loose_regions) {
+    reasons.push_back("The region from x = " + to_text(region.low[0]) + " to " +
+                      to_text(region.high[0]) + " nm and y = " + to_text(region.low[1]) + " to " +
+                      to_text(region.high[1]) +
+                      " nm moves on its own. The trace is that of the rest; exclude the region, or "
+                      "correct it alone.");
+  }
+  const auto most = std::ranges::max_element(drift.unremoved_motion);
+  if (*most > 0) {
+    reasons.push_back("Parts of the sample move against each other by " + to_text(*most) +
+                      " nm in " + "xyz"[most - drift.unremoved_motion.begin()] +
+                      ", which is not removed. The error bars include it.");
+  }
+}
+
 }  // namespace
 
 void state_error(const Drift& drift, int axis, Reasons& reasons) {
@@ -132,6 +157,7 @@ void explain(const Movie& movie, const Finding& finding, int worst_axis, Drift& 
   object(finding.objections, movie, reasons);
   if (reasons.empty()) state_error(drift, worst_axis, reasons);
   if (drift.verdict != Verdict::unreliable) note_trace(movie, finding, drift, reasons);
+  note_deformation(drift, reasons);
   for (const CameraMark& mark : drift.camera_marks) reasons.push_back(describe(mark));
   const std::size_t bad = drift.left_out.bad_position + drift.left_out.bad_precision;
   if (bad > 0) {

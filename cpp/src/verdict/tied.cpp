@@ -96,7 +96,7 @@ Drift pronounce_tied(Drift alone, Trace trace, const Footing& footing) {
     std::erase(drift.reasons, blind_z_reason);
   }
 
-  bool moves = !footing.map.is_identity();
+  bool moves = !footing.map.is_identity() || drift.deformation.model != Model::rigid;
   int worst = 0;
   for (int axis = 0; axis < drift.dims; ++axis) {
     const bool carried = axis == 2 && (footing.z_untied || drift.blind_z);

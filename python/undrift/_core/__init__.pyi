@@ -30,7 +30,42 @@ class Zero(enum.Enum):
     mean = ...
     last = ...
 
+class Model(enum.Enum):
+    rigid = ...
+    similarity = ...
+    affine = ...
+    field = ...
+
+class Region:
+    low: list[float]
+    high: list[float]
+
+class Summary:
+    value: float
+    stderr: float
+
+class Deformation:
+    def __init__(
+        self,
+        model: Model,
+        centre: Sequence[float],
+        scale: float,
+        grid: int,
+        frames: Sequence[float],
+        coefficients: NDArray[np.float64],
+        /,
+    ) -> None: ...
+    model: Model
+    centre: list[float]
+    scale: float
+    grid: int
+    frames: list[float]
+    coefficients: NDArray[np.float64]
+    rotation: list[Summary]
+    expansion: list[Summary]
+
 class Options:
+    model: Model | None
     def __init__(
         self,
         threads: int,
@@ -113,12 +148,20 @@ class Drift:
     rms_stderr: list[float]
     blind_z: bool
     camera_marks: list[CameraMark]
+    deformation: Deformation
+    unremoved_motion: list[float]
+    loose_regions: list[Region]
     channel_ties: list[Tie]
     map: LinearMap
 
 def estimate(table: Table, options: Options, /) -> Drift: ...
 def subtract(
-    values: NDArray[np.float64], first_frame: int, table: Table, map: LinearMap | None = None, /
+    values: NDArray[np.float64],
+    first_frame: int,
+    table: Table,
+    map: LinearMap | None = None,
+    deformation: Deformation | None = None,
+    /,
 ) -> NDArray[np.float64]: ...
 def splice(
     data: bytes,

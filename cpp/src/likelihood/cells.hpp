@@ -1,0 +1,65 @@
+// The blinks' scores by place and time, which show how far the sample is from rigid.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "data/linked.hpp"
+#include "data/trace.hpp"
+#include "likelihood/kernel.hpp"
+#include "runtime/job.hpp"
+
+namespace undrift {
+
+/// Square cells over the raw field, and periods of equal count within each epoch.
+class CellGrid {
+ public:
+  /// `periods` is the number in each epoch.
+  CellGrid(const LinkedMovie& linked, int side, int periods);
+
+  [[nodiscard]] int side() const { return side_; }
+  [[nodiscard]] int cells() const { return side_ * side_; }
+  [[nodiscard]] int periods() const { return periods_ * epochs_; }
+  [[nodiscard]] int periods_per_epoch() const { return periods_; }
+  [[nodiscard]] int period_of(int frame) const { return period_[frame]; }
+  [[nodiscard]] int cell_of(float x, float y) const;
+  /// From the movie's origin.
+  [[nodiscard]] Region region_of(int cell) const;
+
+ private:
+  int side_, periods_, epochs_;
+  std::array<float, 2> low_{}, size_{};
+  std::vector<int> period_;
+};
+
+/// What one half of a cell's molecules say in one period. Their mean offset from where they are at
+/// other times is score / information.
+struct CellScore {
+  std::array<double, 3> score{}, information{};
+};
+
+struct CellScores {
+  /// By period and then by cell, for two halves that share no molecule.
+  std::vector<std::array<CellScore, 2>> halves;
+  /// For each cell, its information-weighted raw x and y.
+  std::vector<std::array<double, 2>> centres;
+};
+
+/// `cloud` is corrected by `trace`, and perhaps for a deformation too, and has its edges marked. An
+/// axis without structure has no information.
+CellScores score_cells(const CellGrid& grid, const Cloud& cloud, const Trace& trace, int dims,
+                       const Kernel& kernel, const Job& job);
+
+/// In nm², per axis and in the mean over the blinks: the motion of the cells against each other on
+/// which the two halves agree. It is 0 unless it is evident.
+std::array<double, 3> shared_motion(const CellGrid& grid, const CellScores& scores);
+
+/// For each cell, in nm² over x and y: how far it evidently moves against the trace.
+std::vector<double> motion_by_cell(const CellGrid& grid, const CellScores& scores);
+
+/// In standard errors: the agreement between the halves that shows a deformation.
+constexpr double evident_deformation = 5;
+
+}  // namespace undrift

@@ -1,0 +1,149 @@
+#include "methods/deformation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "data/sample.hpp"
+#include "likelihood/camera_pull.hpp"
+#include "methods/molecules.hpp"
+#include "refine/deform.hpp"
+#include "undrift/error.hpp"
+#include "verdict/rigidity.hpp"
+
+namespace undrift {
+namespace {
+
+constexpr std::size_t search_blinks = 40'000;
+constexpr int most_rounds = 3;
+constexpr int most_steps = 5;
+// In standard errors, or in kernel widths for the search: a move that leaves little to do.
+constexpr double settled_move = 1;
+constexpr double settled_search = 0.15;
+// In precisions: motion that is left after a fit, beyond which the model has failed somewhere.
+constexpr double tolerable_rest = 0.5;
+// Of the blinks: the most that can be loose while the others are the sample.
+constexpr double most_loose = 0.5;
+
+// In precisions.
+double unremoved(const Movie& movie, const Finding& finding) {
+  double most = 0;
+  for (int axis = 0; axis < finding.judged_axes(); ++axis) {
+    most = std::max(most, std::sqrt(finding.unremoved[axis]) / movie.precision[axis]);
+  }
+  return most;
+}
+
+// Wide kernels find the edge of a field that has moved far, and ever narrower ones take over.
+void search(DeformationFit& fit, const LinkedMovie& linked, const Finding& rigid, const Job& job) {
+  const Cloud sample = thin_evenly(linked.cloud, search_blinks);
+  for (int step = wide_kernel(linked, rigid.kernel, sample.size()).step; step > 1; step -= 2) {
+    const Kernel kernel = long_lag_kernel(linked, rigid.kernel, step, sample.size());
+    for (int i = 0; i < most_steps; ++i) {
+      const auto move = fit.step(sample, rigid.trace, kernel, job);
+      if (move[0] < settled_search * kernel.width() || move[1] < settled_move) break;
+    }
+  }
+}
+
+void refine(DeformationFit& fit, const LinkedMovie& linked, const Trace& trace, const Job& job) {
+  Kernel kernel =
+      choose_kernel(linked.movie, linked.field, fit.straightened(linked.cloud, trace, job), trace,
+                    nullptr, job, Lags::long_only)
+          .kernel;
+  kernel.blind_frames = long_lag(linked);
+  for (int i = 0; i < most_steps; ++i) {
+    const auto move = fit.step(linked.cloud, trace, kernel, job);
+    if (move[1] < settled_move) break;
+  }
+}
+
+struct Straightened {
+  Movie movie;
+  Finding finding;
+};
+
+std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& rigid,
+                                            std::optional<Model> model, Job& job) {
+  DeformationFit fit(linked, rigid.judged_axes(), model);
+  Trace trace = rigid.trace;
+  std::optional<Straightened> best;
+  for (int round = 0; round < most_rounds; ++round) {
+    job.report("fitting the deformation", static_cast<double>(round) / most_rounds);
+    linked.locate(trace, job);
+    if (round == 0 && unremoved(linked.movie, rigid) > tolerable_rest)
+      search(fit, linked, rigid, job);
+    refine(fit, linked, trace, job);
+    Deformation deformation = fit.release_translation(trace);
+    if (deformation.model == Model::rigid) return std::nullopt;
+    const double before = unremoved(linked.movie, best ? best->finding : rigid);
+    best = {linked.movie, {}};
+    straighten(deformation, best->movie, job);
+    best->finding = follow_molecules(best->movie, job, &trace);
+    best->finding.deformation = std::move(deformation);
+    trace = best->finding.trace;
+    // A kernel that has only now become narrow will place the deformation better.
+    const double left = unremoved(linked.movie, best->finding);
+    if (left == 0 || left > before / 2) break;
+  }
+  fit.add_variance(best->finding.trace);
+  // A smooth field across a tear leaves errors of both signs side by side, which only small cells
+  // show.
+  if (best->finding.deformation.model == Model::field) {
+    LinkedMovie straight(best->movie, job);
+    straight.locate(trace, job);
+    const double motion = find_loose_cells(straight, trace, best->finding.kernel, job).motion;
+    best->finding.allow_for_deformation({motion, motion, 0});
+  }
+  return best;
+}
+
+// The trace of the rest, with the loose part's motion still in its error bars.
+Finding without_loose_cells(const Movie& movie, const Finding& rigid, const LooseCells& loose,
+                            Job& job) {
+  std::vector<Row> rows;
+  for (Row row = 0; row < movie.size(); ++row) {
+    const auto holds = [&](const Region& cell) {
+      return cell.holds(movie.position[0][row], movie.position[1][row]);
+    };
+    if (std::ranges::none_of(loose.regions, holds) || std::ranges::none_of(loose.cells, holds))
+      rows.push_back(row);
+  }
+  Finding found = follow_molecules(movie.select(rows), job, &rigid.trace);
+  found.allow_for_deformation(rigid.unremoved);
+  found.allow_for_deformation({loose.motion, loose.motion, 0});
+  return found;
+}
+
+}  // namespace
+
+Finding follow_deformation(Movie& movie, Finding rigid, std::optional<Model> model, Job& job) {
+  const bool wanted = model ? model != Model::rigid : unremoved(movie, rigid) > 0;
+  if (rigid.objections.no_structure || (!wanted && unremoved(movie, rigid) < tolerable_rest))
+    return rigid;
+  LinkedMovie linked(movie, job);
+  std::optional<Straightened> fitted =
+      wanted ? fit_deformation(linked, rigid, model, job) : std::nullopt;
+  if (unremoved(movie, fitted ? fitted->finding : rigid) >= tolerable_rest) {
+    // No smooth field fits. If most of the sample is rigid, that part is followed.
+    linked.locate(rigid.trace, job);
+    const LooseCells loose = find_loose_cells(linked, rigid.trace, rigid.kernel, job);
+    if (loose.share > 0 && loose.share < most_loose && !(model && fitted)) {
+      rigid = without_loose_cells(movie, rigid, loose, job);
+      rigid.loose_regions = loose.regions;
+      return rigid;
+    }
+  }
+  if (!fitted) return rigid;
+  movie = std::move(fitted->movie);
+  return std::move(fitted->finding);
+}
+
+void require_rigid(const Options& options) {
+  if (options.model.value_or(Model::rigid) != Model::rigid) {
+    throw Error(
+        "only the method \"auto\" fits more than a translation; use it, or the model \"rigid\"");
+  }
+}
+
+}  // namespace undrift

@@ -1,0 +1,96 @@
+#include "verdict/rigidity.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "data/sample.hpp"
+#include "likelihood/camera_pull.hpp"
+#include "likelihood/cells.hpp"
+#include "likelihood/edges.hpp"
+
+namespace undrift {
+namespace {
+
+// The wide kernel's width, in precisions and at most as a share of the field.
+constexpr double wide_width = 12;
+constexpr double widest_share = 1.0 / 50;
+// Cells along each side, for the measure and for the regions, and periods in time.
+constexpr int measured_cells = 5;
+constexpr int named_cells = 20;
+constexpr int periods = 4;
+// In cells: the gap that one region may have, since a sparse sample leaves many empty.
+constexpr int reach = 4;
+constexpr std::size_t naming_blinks = 100'000;
+
+// Gathers the cells that lie near `cell` into `region`.
+void gather(const CellGrid& grid, int cell, std::vector<bool>& open, Region& region) {
+  if (!open[cell]) return;
+  open[cell] = false;
+  const Region own = grid.region_of(cell);
+  for (int axis = 0; axis < 2; ++axis) {
+    region.low[axis] = std::min(region.low[axis], own.low[axis]);
+    region.high[axis] = std::max(region.high[axis], own.high[axis]);
+  }
+  for (int other = 0; other < grid.cells(); ++other) {
+    const int side = grid.side();
+    if (std::abs(other % side - cell % side) <= reach &&
+        std::abs(other / side - cell / side) <= reach)
+      gather(grid, other, open, region);
+  }
+}
+
+}  // namespace
+
+Kernel wide_kernel(const LinkedMovie& linked, const Kernel& chosen, std::size_t blinks) {
+  const double width =
+      std::min(wide_width * linked.movie.precision[0], widest_share * linked.field.side());
+  const auto step =
+      static_cast<int>(std::lround(std::log2(square(width) / chosen.typical_variance)));
+  return long_lag_kernel(linked, chosen, std::clamp(step, chosen.step, chosen.step + 12), blinks);
+}
+
+std::array<double, 3> measure_deformation(const LinkedMovie& linked, const Choice& choice,
+                                          Cloud thinned, const Trace& trace, const Job& job) {
+  const CellGrid grid(linked, measured_cells, periods);
+  Kernel narrow = choice.kernel;
+  narrow.blind_frames = long_lag(linked);
+  const Kernel wide = wide_kernel(linked, choice.kernel, thinned.size());
+  std::array<std::array<double, 3>, 2> motion{};
+  job.for_each(2, [&](std::size_t task, int) {
+    if (task == 0) mark_edges(thinned, linked.field, trace, wide.radius(), Job());
+    motion[task] = shared_motion(grid, task == 0 ? score_cells(grid, thinned, trace, 2, wide, Job())
+                                                 : score_cells(grid, choice.sample, trace,
+                                                               linked.movie.dims, narrow, Job()));
+  });
+  return {std::max(motion[0][0], motion[1][0]), std::max(motion[0][1], motion[1][1]), motion[1][2]};
+}
+
+LooseCells find_loose_cells(const LinkedMovie& linked, const Trace& trace, const Kernel& chosen,
+                            const Job& job) {
+  const CellGrid grid(linked, named_cells, periods);
+  Cloud sample = thin_evenly(linked.cloud, naming_blinks);
+  const Kernel wide = wide_kernel(linked, chosen, sample.size());
+  mark_edges(sample, linked.field, trace, wide.radius(), job);
+  const std::vector<double> motion =
+      motion_by_cell(grid, score_cells(grid, sample, trace, 2, wide, job));
+  std::vector<bool> open(grid.cells());
+  LooseCells loose;
+  for (int cell = 0; cell < grid.cells(); ++cell) {
+    open[cell] = motion[cell] > 2 * square(linked.movie.precision[0]);
+    if (open[cell]) loose.cells.push_back(grid.region_of(cell));
+  }
+  shift_along(sample, trace, 1);
+  for (const Blink& blink : sample) {
+    const int cell = grid.cell_of(blink.position[0], blink.position[1]);
+    if (!open[cell]) continue;
+    loose.share += 1 / static_cast<double>(sample.size());
+    loose.motion += motion[cell] / 2 / static_cast<double>(sample.size());
+  }
+  for (int cell = 0; cell < grid.cells(); ++cell) {
+    if (open[cell]) gather(grid, cell, open, loose.regions.emplace_back(grid.region_of(cell)));
+  }
+  return loose;
+}
+
+}  // namespace undrift
