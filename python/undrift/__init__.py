@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from .batch.experiment import align_files as align_files
     from .comparison import rise as rise
     from .correction import correct as correct
+    from .deformation import Deformation as Deformation
+    from .deformation import Region as Region
     from .drift import Drift as Drift
     from .errors import InputError as InputError
     from .estimation import estimate as estimate
@@ -50,6 +52,7 @@ _MODULES = {
     "Camera": "simulation",
     "CameraMark": "trace",
     "Correlation": "methods.correlation",
+    "Deformation": "deformation",
     "Drift": "drift",
     "Experiment": "simulation",
     "Fiducials": "methods.fiducials",
@@ -58,6 +61,7 @@ _MODULES = {
     "LeftOut": "trace",
     "LinearMap": "ties",
     "Localizations": "localizations",
+    "Region": "deformation",
     "Resolution": "report",
     "Round": "methods.basdi",
     "Simulation": "simulation",

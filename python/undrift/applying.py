@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from .errors import InputError
 from .localizations import Localizations
 from .matching import match_table
 from .origin import Origin
-from .ties import Alignment, core_map
+from .ties import Alignment
 from .trace import Trace
 
 
@@ -30,17 +30,22 @@ def corrected(
 ) -> Corrected:
     check_jump_margin(drop_near_jumps)
     match = match_table(trace, locs, axes)
-    values, linear = trace.values, trace.map
+    if match.shift:
+        trace = trace._shifted(match.shift)
     if match.swapped:
-        values, linear = with_xy_swapped(values), linear and linear._with_xy_swapped()
-    table = _core.Table(match.frame, locs.position, None, None)
-    position = _core.subtract(values, int(trace.frames[0]) + match.shift, table, core_map(linear))
+        trace = replace(
+            trace,
+            values=with_xy_swapped(trace.values),
+            map=trace.map and trace.map._with_xy_swapped(),
+            deformation=trace.deformation and trace.deformation._with_xy_swapped(),
+        )
+    position = trace._subtracted(match.frame, locs.position)
     notes = match.notes
     if trace.dims < locs.position.shape[1]:
         notes += ("The trace has no z, so z is unchanged.",)
     if not (drop_near_jumps and trace.jumps):
         return Corrected(position, None, notes)
-    jumps = np.sort([jump.frame + match.shift for jump in trace.jumps])
+    jumps = np.sort([jump.frame for jump in trace.jumps])
     begun = np.searchsorted(jumps - drop_near_jumps, match.frame, side="right")
     ended = np.searchsorted(jumps + drop_near_jumps, match.frame, side="right")
     return Corrected(position, begun == ended, notes)

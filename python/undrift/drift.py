@@ -27,7 +27,7 @@ AnyTable = TypeVar("AnyTable")
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Drift(Trace):
-    """The drift of every frame, in nm. Corrected = raw − drift. `Trace` lists the attributes.
+    """The drift of every frame, in nm. `apply` removes it. `Trace` lists the attributes.
 
     `Drift(frames, values)` wraps a trace made elsewhere. It is trusted: the verdict is "ok" and
     `stderr` is zero unless given. Frames that it skips are filled in linearly.
@@ -47,7 +47,9 @@ class Drift(Trace):
         map_only: bool = False,
         **read_options: Any,
     ) -> AnyTable:
-        """A new table, of the kind that was passed, with the drift subtracted and any map applied.
+        """A new table, of the kind that was passed, without the drift and any deformation.
+
+        A colour map is applied too.
 
         Frames are matched by number, shifted by one where one side is known to count from 0 and
         the other from 1. The end values are held for 100 frames; a longer table is refused. So is
@@ -92,8 +94,8 @@ class Drift(Trace):
             frame_count: the length of the movie, for those programs, if the trace is shorter.
             first_frame: the trace's frame that is Picasso's frame 0, or ThunderSTORM's frame 1.
             axes: "same" or "swapped": that program's x and y against those of DECODE's trace.
-            force: write an "unreliable" trace, or one with a map, for those programs, which
-                can hold neither the mark nor the map.
+            force: write an "unreliable" trace, or one with a deformation or a map, for those
+                programs, which hold the translation alone.
             overwrite: replace any file. Without it, only one that `save` wrote as "undrift" is.
         """
         export = Export(pixel_size, frame_count, first_frame, axes, force)

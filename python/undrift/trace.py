@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from .deformation import Deformation, Region, core_deformation
 from .errors import InputError
 from .localizations import check_frame_base, frame_numbers, numbers
 from .origin import Origin
@@ -81,14 +82,18 @@ class QuotedError:
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Trace:
-    """The drift of every frame, in nm. Corrected = raw − drift, and then `map` if there is one.
+    """The drift of every frame, in nm. Corrected = map(raw − drift − deformation).
 
     It is the data alone. The methods, the files and the report work on this, since `Drift`
     imports them.
 
     Attributes:
         frames: (f,) every frame from the first to the last, numbered as in the input.
-        values: (f, d).
+        values: (f, d) the translation.
+        deformation: how the sample turned, shrank or bent besides; None where it is rigid.
+        unremoved_motion: per axis, the RMS motion of the sample's parts against each other that
+            was seen but not removed. It is in `stderr`.
+        loose_regions: parts of the raw field that move on their own, and did not inform the trace.
         stderr: (f, d) one standard deviation, about the trace's mean over the localizations.
         rms_stderr: per axis, the RMS of `stderr` over the localizations, which the verdict quotes.
             Over the frames for a trace that does not state it.
@@ -108,6 +113,9 @@ class Trace:
     values: NDArray[np.float64]
     stderr: NDArray[np.float64]
     rms_stderr: tuple[float, ...]
+    deformation: Deformation | None
+    unremoved_motion: tuple[float, ...]
+    loose_regions: tuple[Region, ...]
     blind_z: bool
     verdict: str
     reasons: tuple[str, ...]
@@ -133,6 +141,9 @@ class Trace:
         stderr: ArrayLike | None = None,
         *,
         rms_stderr: Iterable[float] | None = None,
+        deformation: Deformation | None = None,
+        unremoved_motion: Iterable[float] | None = None,
+        loose_regions: Iterable[Iterable[float]] = (),
         blind_z: bool = False,
         verdict: str = "ok",
         reasons: Iterable[str] = (),
@@ -157,11 +168,16 @@ class Trace:
         frames, values, stderr = _every_frame(*_checked(frames, values, stderr))
         if rms_stderr is None:
             rms_stderr = np.hypot.reduce(stderr / np.sqrt(len(stderr)), axis=0)
+        if unremoved_motion is None:
+            unremoved_motion = [0] * values.shape[1]
         vars(self).update(
             frames=frames,
             values=values,
             stderr=stderr,
             rms_stderr=tuple(float(error) for error in rms_stderr),
+            deformation=deformation,
+            unremoved_motion=tuple(float(nm) for nm in unremoved_motion),
+            loose_regions=tuple(Region(*(float(nm) for nm in box)) for box in loose_regions),
             blind_z=bool(blind_z),
             verdict=verdict,
             reasons=tuple(reasons),
@@ -199,6 +215,9 @@ class Trace:
             values,
             core.stderr,
             rms_stderr=core.rms_stderr[:dims] if any(core.rms_stderr) else None,
+            deformation=Deformation._from_core(core.deformation),
+            unremoved_motion=core.unremoved_motion[:dims],
+            loose_regions=[(*box.low[:2], *box.high[:2]) for box in core.loose_regions],
             blind_z=core.blind_z,
             verdict=core.verdict,
             reasons=tuple(core.reasons),
@@ -227,6 +246,11 @@ class Trace:
         return int(self.values.shape[1])
 
     @property
+    def model(self) -> str:
+        """The motion that it removes: "rigid", "similarity", "affine" or "field"."""
+        return self.deformation.model if self.deformation else "rigid"
+
+    @property
     def quoted_error(self) -> QuotedError | None:
         """The one error figure to show: `rms_stderr` on the axis that is worst for its precision.
 
@@ -247,11 +271,13 @@ class Trace:
         """A short name for the values, which the last digits lost by a spreadsheet do not alter."""
         rounded = self.values.round(3) + 0.0  # without −0
         beyond = b"" if self.map is None else repr((self.map.matrix, self.map.centre)).encode()
+        if self.deformation:
+            beyond += (self.deformation.coefficients + 0.0).astype("<f8").tobytes()
         return hashlib.sha256(rounded.astype("<f8").tobytes() + beyond).hexdigest()[:16]
 
     @property
     def _moves(self) -> bool:
-        return bool(self.map or self.values.any())
+        return bool(self.map or self.deformation or self.values.any())
 
     def _renumbered(self, frame_base: int | None) -> Self:
         """With its frames counted from `frame_base`, where both ways are known."""
@@ -264,6 +290,7 @@ class Trace:
         return replace(
             self,
             frames=self.frames + shift,
+            deformation=self.deformation and self.deformation._shifted(shift),
             jumps=tuple(replace(jump, frame=jump.frame + shift) for jump in self.jumps),
             channel_ties=tuple(
                 replace(tie, between=tuple(frame + shift for frame in tie.between))
@@ -287,6 +314,8 @@ class Trace:
         text += f"; range {_per_axis(self._range())} nm"
         if error := self.quoted_error:
             text += f"; stderr {error}"
+        if self.deformation:
+            text += f"; model {self.model}"
         if self.map:
             text += f"; magnification {self.map.magnification:.5f}"
         return text + (f"; jumps: {len(self.jumps)}" if self.jumps else "")
@@ -295,7 +324,7 @@ class Trace:
         return tuple(np.ptp(self.values, axis=0).tolist())
 
     def at(self, frames: ArrayLike) -> NDArray[np.float64]:
-        """Rows of `values`; the end values are held outside the range."""
+        """Rows of `values`, the translation alone; the end values are held outside the range."""
         rows = frame_numbers(frames).astype(np.int64) - self.frames[0]
         return np.asarray(self.values.take(rows, axis=0, mode="clip"))
 
@@ -303,8 +332,14 @@ class Trace:
         """Some positions, in the trace's own frames and axes, with none of `apply`'s checks."""
         if not len(raw):
             return raw
-        rows = _core.Table(np.arange(len(raw)), raw, None, None)
-        return _core.subtract(self.at(frames), 0, rows, core_map(self.map))
+        held = frame_numbers(frames).astype(np.int64).clip(self.frames[0], self.frames[-1])
+        return self._subtracted(held, raw)
+
+    def _subtracted(self, frames: NDArray[Any], raw: NDArray[Any]) -> NDArray[np.float64]:
+        """The whole correction. Frames far outside the trace are refused."""
+        rows = _core.Table(frames, raw, None, None)
+        beyond = core_map(self.map), core_deformation(self.deformation)
+        return _core.subtract(self.values, int(self.frames[0]), rows, *beyond)
 
 
 def column_names(quantity: str, dims: int) -> list[str]:

@@ -48,6 +48,8 @@ def _step(trace: Trace) -> dict[str, Any]:
         "Drift verdict": trace.verdict,
         TRACE_KEY: trace.digest,
     }
+    if trace.deformation:
+        step["Drift model"] = trace.model
     if trace.alignment:
         step["Aligned to"] = trace.alignment.files[0]
     if trace.map:

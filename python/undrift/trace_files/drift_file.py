@@ -23,6 +23,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..deformation import SUMMARIES, Deformation
 from ..errors import InputError, os_errors
 from ..forks import check_polars_runs
 from ..origin import Landmark, Origin
@@ -32,7 +33,10 @@ from ..version import __version__
 
 SIGNATURE = "undrift_drift_file"
 VERSIONS = (1, 2)
-_SECTIONS = ("map",)
+_SECTIONS = ("map", "deformation")
+# Of a deformation: what its first row holds, and what each of the others holds beside its frame.
+_SHAPES = ("model", "centre", "scale", "grid")
+_MOMENT = (*SUMMARIES, "coefficients")
 # The other rows that hold an object.
 _OBJECTS = ("sections", "left_out", "settings", "origin", "alignment", "tie", "channel_tie", "run")
 # Words are written bare; every other value is JSON, which no spreadsheet takes for a formula.
@@ -56,7 +60,9 @@ def compose(drift: Trace) -> str:
     import polars as pl
 
     check_polars_runs()
-    sections = {"map": [drift.map]} if drift.map else {}
+    sections = {"map": [asdict(drift.map)]} if drift.map else {}
+    if drift.deformation:
+        sections["deformation"] = _deformation_rows(drift.deformation)
     notes = {
         SIGNATURE: 2 if sections else 1,
         "written_by": f"undrift {__version__}",
@@ -66,6 +72,8 @@ def compose(drift: Trace) -> str:
         "rows": len(drift.frames),
         "precision": drift.precision,
         "rms_stderr": drift.rms_stderr,
+        "unremoved_motion": drift.unremoved_motion,
+        "loose_regions": drift.loose_regions,
         "blind_z": drift.blind_z,
         "jumps": [asdict(jump) for jump in drift.jumps],
         "spots": [asdict(spot) for spot in drift.spots],
@@ -81,9 +89,9 @@ def compose(drift: Trace) -> str:
         "alignment": [drift.alignment] if drift.alignment else [],
         "tie": drift.ties,
         "channel_tie": drift.channel_ties,
-        **sections,
     }
     records = [(name, asdict(record)) for name, rows in lists.items() for record in rows]
+    records += [(name, row) for name, rows in sections.items() for row in rows]
     return _head([*notes.items(), *records]) + pl.DataFrame(drift._columns()).write_csv()
 
 
@@ -123,6 +131,9 @@ def parse(text: str) -> Trace:
         return Trace(
             *arrays,
             rms_stderr=notes.get("rms_stderr"),
+            deformation=_deformation(*rows["deformation"]) if "deformation" in rows else None,
+            unremoved_motion=notes.get("unremoved_motion"),
+            loose_regions=notes.get("loose_regions", ()),
             blind_z=notes.get("blind_z", False),
             verdict=notes["verdict"],
             reasons=map(str, notes["reasons"]),
@@ -175,6 +186,20 @@ def _check_version(rows: Mapping[str, list[Any]]) -> None:
             raise InputError(
                 f"the section {name!r} has {count} rows where the head states {stated.get(name, 0)}"
             )
+
+
+def _deformation_rows(deformation: Deformation) -> list[dict[str, Any]]:
+    shapes = {name: getattr(deformation, name) for name in _SHAPES}
+    columns = {"frame": deformation.frames.tolist()}
+    columns |= {name: getattr(deformation, name).tolist() for name in _MOMENT}
+    moments = zip(*columns.values(), strict=True)
+    return [shapes, *(dict(zip(columns, moment, strict=True)) for moment in moments)]
+
+
+def _deformation(shapes: Mapping[str, Any], *moments: Mapping[str, Any]) -> Deformation:
+    members = {name: shapes[name] for name in _SHAPES}
+    members |= {name: [moment[name] for moment in moments] for name in _MOMENT}
+    return Deformation(frames=np.array([moment["frame"] for moment in moments]), **members)
 
 
 def _origin(note: Mapping[str, Any]) -> Origin:

@@ -95,10 +95,11 @@ def to_thunderstorm(drift: Trace, export: Export) -> str:
 def _from_frame_0(drift: Trace, program: str, export: Export) -> NDArray[np.float64]:
     """The drift in the program's own frame numbers and axes."""
     check_trusted(drift, export.force)
-    if drift.map and not export.force:
+    if (drift.deformation or drift.map) and not export.force:
+        beyond = f"a deformation ({drift.model})" if drift.deformation else "a colour map"
         raise InputError(
-            f"the trace has a colour map, and {program}'s format holds only a translation; use "
-            "`undrift apply`, or --force (force=True) to export it without the map"
+            f"the trace has {beyond}, and {program}'s format holds only a translation; use "
+            "`undrift apply`, or --force (force=True) to export the translation alone"
         )
     start, swapped = match_program(drift, program, export.first_frame, export.axes)
     covered = int(drift.frames[-1]) - start + 1
