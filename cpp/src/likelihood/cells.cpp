@@ -15,8 +15,6 @@ namespace {
 constexpr float tile_radii = 4;
 // In standard errors: the curvature that an axis needs to say anything.
 constexpr double least_significance = 5;
-// Per degree of freedom: the chi-squared of a cell that evidently moves.
-constexpr double moving_cell = 8;
 
 struct Offset {
   double value = 0;
@@ -188,7 +186,7 @@ std::array<double, 3> shared_motion(const CellGrid& grid, const CellScores& scor
   return motion;
 }
 
-std::vector<double> motion_by_cell(const CellGrid& grid, const CellScores& scores) {
+std::vector<CellMotion> motion_by_cell(const CellGrid& grid, const CellScores& scores) {
   std::vector<double> squares(grid.cells()), weight(grid.cells(), Information::tiny);
   for (const int axis : {0, 1}) {
     const std::vector<Offset> all = offsets(grid, scores, axis, std::array{0, 1});
@@ -197,11 +195,14 @@ std::vector<double> motion_by_cell(const CellGrid& grid, const CellScores& score
       weight[i % grid.cells()] += all[i].information / 2;
     }
   }
-  for (int cell = 0; cell < grid.cells(); ++cell) {
-    squares[cell] =
-        squares[cell] > moving_cell * 2 * grid.periods() ? squares[cell] / weight[cell] : 0;
-  }
-  return squares;
+  // The usual cell shows how much noisier the scores are than they claim.
+  std::vector<double> seen{2.0 * grid.periods()};
+  std::ranges::copy_if(squares, std::back_inserter(seen), [](double own) { return own > 0; });
+  const double usual = std::max(2.0 * grid.periods(), quantile(seen, 0.4));
+  std::vector<CellMotion> motion(grid.cells());
+  for (int cell = 0; cell < grid.cells(); ++cell)
+    motion[cell] = {squares[cell] / weight[cell], squares[cell] / usual};
+  return motion;
 }
 
 }  // namespace undrift

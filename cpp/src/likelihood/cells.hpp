@@ -56,8 +56,14 @@ CellScores score_cells(const CellGrid& grid, const Cloud& cloud, const Trace& tr
 /// which the two halves agree. It is 0 unless it is evident.
 std::array<double, 3> shared_motion(const CellGrid& grid, const CellScores& scores);
 
-/// For each cell, in nm² over x and y: how far it evidently moves against the trace.
-std::vector<double> motion_by_cell(const CellGrid& grid, const CellScores& scores);
+struct CellMotion {
+  /// Against the trace, in nm² over x and y.
+  double squared = 0;
+  /// Its chi-squared, over that of the usual cell.
+  double evidence = 0;
+};
+
+std::vector<CellMotion> motion_by_cell(const CellGrid& grid, const CellScores& scores);
 
 /// In standard errors: the agreement between the halves that shows a deformation.
 constexpr double evident_deformation = 5;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t search_blinks = 40'000;
 constexpr int most_rounds = 3;
-constexpr int most_steps = 5;
+constexpr int most_steps = 6;
 // In standard errors, or in kernel widths for the search: a move that leaves little to do.
 constexpr double settled_move = 1;
 constexpr double settled_search = 0.15;
@@ -92,8 +92,10 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
   if (best->finding.deformation.model == Model::field) {
     LinkedMovie straight(best->movie, job);
     straight.locate(trace, job);
-    const double motion = find_loose_cells(straight, trace, best->finding.kernel, job).motion;
-    best->finding.allow_for_deformation({motion, motion, 0});
+    const LooseCells torn = find_loose_cells(straight, trace, best->finding.kernel, job);
+    best->finding.allow_for_deformation({torn.motion, torn.motion, 0});
+    if (unremoved(linked.movie, best->finding) >= tolerable_rest)
+      best->finding.loose_regions = torn.regions;
   }
   return best;
 }

@@ -217,6 +217,10 @@ std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* st
   Candidates candidates(movie, job);
   if (start != nullptr) candidates.add(*start);
   if (start == nullptr || is_in_doubt(candidates.best())) candidates.from_grids();
+  // No translation fits a sample that deforms, so another start would be in vain.
+  const std::array<double, 3>& unremoved = candidates.best().unremoved;
+  if (unremoved[0] + unremoved[1] > square(movie.precision[0]))
+    return {std::move(candidates).finish(), true};
   const bool grids_failed = candidates.best().objections.no_structure;
   if (is_in_doubt(candidates.best()) || candidates.best().thin) candidates.from_correlation();
   if (candidates.best().thin || candidates.best().objections.broken) candidates.from_missed_jumps();

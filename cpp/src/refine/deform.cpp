@@ -22,6 +22,10 @@ constexpr int long_periods = 4;
 // thousand.
 constexpr double least_gain = 0.05;
 
+// A bend can lie along a filament or across it, where the curvature is up to twice the mean, so its
+// steps are shortened.
+constexpr double bend_step = 0.7;
+
 // One mode's measurement in each period.
 struct Projection {
   std::array<Measurements, 2> halves;
@@ -185,6 +189,9 @@ std::array<double, 2> DeformationFit::step(const Cloud& cloud, const Trace& trac
     courses_[k] =
         used ? smooth(measured, modes_[k].model != Model::rigid)
              : Course{std::vector<double>(grid_.periods()), std::vector<double>(grid_.periods())};
+    if (!used || modes_[k].model != Model::field) return;
+    for (int t = 0; t < grid_.periods(); ++t)
+      courses_[k].value[t] = std::lerp(before[k].value[t], courses_[k].value[t], bend_step);
   });
   current_ = assemble();
   double moved = 0;

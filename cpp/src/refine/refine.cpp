@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -22,6 +23,8 @@ constexpr int placing_passes = 4;
 // over a precision shows in the image, and is worth more passes.
 constexpr double settled_move = 0.4;
 constexpr double finely_settled_move = 0.1;
+// The share that is left of a step that went wrong, and of those after it.
+constexpr double step_back = 0.3;
 // In kernel widths: the move after which the kernel is chosen, and the blinks are sorted, again.
 constexpr double stale_move = 0.3;
 // The halves' measure of the jitter is rough, so the smoother may find this many times as much.
@@ -133,7 +136,9 @@ class Refinement {
       const bool provisional = pass == 1 && kernel.step > 0;
       if (pass == 0 || provisional || unsorted_move_ > stale_move * kernel.width()) choose(pass);
       if (pass < placing_passes && out_.trace.jumps != placed_) settle_jumps();
-      if (!step(pass) || (pass >= hopeful_passes && sees_nothing())) break;
+      Scores scores = score(pass);
+      if (pass + 1 < most_passes && take_back()) continue;
+      if (!step(pass, scores) || (pass >= hopeful_passes && sees_nothing())) break;
       const bool unplaced =
           pass + 1 < placing_passes && !std::ranges::includes(placed_, out_.trace.jumps);
       if (pass > 0 && has_settled() && !unplaced) break;
@@ -193,19 +198,20 @@ class Refinement {
     if (!neighbourhood_) neighbourhood_.emplace(cloud_, movie_.dims, kernel, job_);
     float tile_side = field_.side() / 32;
     while (tile_side < 4 * kernel.radius()) tile_side *= 2;
-    return score_frames({movie_, links_, phases_, cloud_, out_.trace, tile_side}, *neighbourhood_,
-                        kernel, turn_, pass > 0 ? out_.motion.freedom : 0, job_);
-  }
-
-  // Returns false if the blinks are too few to give a step at all.
-  bool step(int pass) {
-    Trace& trace = out_.trace;
     measured_.clear();
-    Scores scores = score(pass);
+    Scores scores =
+        score_frames({movie_, links_, phases_, cloud_, out_.trace, tile_side}, *neighbourhood_,
+                     kernel, turn_, pass > 0 ? out_.motion.freedom : 0, job_);
     for (const Interval frames : ignored_) scores.forget(frames);
     turn_ = scores.turn;
     for (int axis = 0; axis < movie_.dims; ++axis) out_.information[axis] = scores.axes[axis].total;
     out_.matches = std::move(scores.matches);
+    return scores;
+  }
+
+  // Returns false if the blinks are too few to give a step at all.
+  bool step(int pass, Scores& scores) {
+    Trace& trace = out_.trace;
     out_.motion.jumps = trace.jumps;
     out_.motion.capture = out_.choice.kernel.width();
     Trace next = newton_step(scores, trace, phases_, out_.response, out_.motion, measured_, job_);
@@ -221,10 +227,22 @@ class Refinement {
     if (pass > 1 && move.lateral > last_lateral_move_ && next.jumps == trace.jumps)
       step_share_ *= 0.6;
     shorten(trace, step_share_, next);
-    trace = std::move(next);
+    before_ = {std::exchange(trace, std::move(next)), out_.lateral_significance()};
     last_lateral_move_ = move.lateral;
     unsorted_move_ += move.lateral;
     out_.last_move = move.in_errors;
+    return true;
+  }
+
+  // A step that has lost most of the structure was far too long.
+  bool take_back() {
+    const auto& [before, significance] = before_;
+    if (significance < least_significance || out_.lateral_significance() > significance / 2 ||
+        before.jumps != out_.trace.jumps)
+      return false;
+    shorten(before, step_back, out_.trace);
+    step_share_ *= step_back;
+    unsorted_move_ = std::numeric_limits<double>::infinity();
     return true;
   }
 
@@ -249,6 +267,8 @@ class Refinement {
   std::optional<Neighbourhood> neighbourhood_;
   std::optional<Turn> turn_;
   std::vector<Measurements> measured_;
+  // The trace before the last step, and its significance.
+  std::pair<Trace, double> before_;
   std::vector<int> placed_;
   double unsorted_move_ = 0;
   double last_lateral_move_ = 0;

@@ -19,9 +19,17 @@ constexpr double widest_share = 1.0 / 50;
 constexpr int measured_cells = 5;
 constexpr int named_cells = 20;
 constexpr int periods = 4;
+// The chi-squared of a cell that evidently moves, over the usual one.
+constexpr double evident_cell = 8;
 // In cells: the gap that one region may have, since a sparse sample leaves many empty.
-constexpr int reach = 4;
+constexpr int reach = 3;
+constexpr int least_others = 2;
 constexpr std::size_t naming_blinks = 100'000;
+
+bool are_near(const CellGrid& grid, int a, int b) {
+  return std::max(std::abs(a % grid.side() - b % grid.side()),
+                  std::abs(a / grid.side() - b / grid.side())) <= reach;
+}
 
 // Gathers the cells that lie near `cell` into `region`.
 void gather(const CellGrid& grid, int cell, std::vector<bool>& open, Region& region) {
@@ -33,10 +41,7 @@ void gather(const CellGrid& grid, int cell, std::vector<bool>& open, Region& reg
     region.high[axis] = std::max(region.high[axis], own.high[axis]);
   }
   for (int other = 0; other < grid.cells(); ++other) {
-    const int side = grid.side();
-    if (std::abs(other % side - cell % side) <= reach &&
-        std::abs(other / side - cell / side) <= reach)
-      gather(grid, other, open, region);
+    if (are_near(grid, cell, other)) gather(grid, other, open, region);
   }
 }
 
@@ -70,14 +75,30 @@ LooseCells find_loose_cells(const LinkedMovie& linked, const Trace& trace, const
                             const Job& job) {
   const CellGrid grid(linked, named_cells, periods);
   Cloud sample = thin_evenly(linked.cloud, naming_blinks);
-  const Kernel wide = wide_kernel(linked, chosen, sample.size());
-  mark_edges(sample, linked.field, trace, wide.radius(), job);
-  const std::vector<double> motion =
-      motion_by_cell(grid, score_cells(grid, sample, trace, 2, wide, job));
+  // The wide kernel sees large motions, and narrower ones see small ones more surely.
+  std::vector<CellMotion> motion(grid.cells());
+  for (int step = wide_kernel(linked, chosen, sample.size()).step; step > chosen.step; step -= 3) {
+    const Kernel kernel = long_lag_kernel(linked, chosen, step, sample.size());
+    mark_edges(sample, linked.field, trace, kernel.radius(), job);
+    const std::vector<CellMotion> seen =
+        motion_by_cell(grid, score_cells(grid, sample, trace, 2, kernel, job));
+    for (int cell = 0; cell < grid.cells(); ++cell) {
+      if (seen[cell].evidence < evident_cell) continue;
+      motion[cell] = {std::max(motion[cell].squared, seen[cell].squared),
+                      std::max(motion[cell].evidence, seen[cell].evidence)};
+    }
+  }
+  const auto moves = [&](int cell) {
+    return motion[cell].squared > 2 * square(linked.movie.precision[0]);
+  };
   std::vector<bool> open(grid.cells());
   LooseCells loose;
   for (int cell = 0; cell < grid.cells(); ++cell) {
-    open[cell] = motion[cell] > 2 * square(linked.movie.precision[0]);
+    // One cell can hold a single restless molecule.
+    int near = 0;
+    for (int other = 0; other < grid.cells(); ++other)
+      near += moves(other) && are_near(grid, cell, other) ? 1 : 0;
+    open[cell] = moves(cell) && (near > least_others || motion[cell].evidence > 3 * evident_cell);
     if (open[cell]) loose.cells.push_back(grid.region_of(cell));
   }
   shift_along(sample, trace, 1);
@@ -85,7 +106,7 @@ LooseCells find_loose_cells(const LinkedMovie& linked, const Trace& trace, const
     const int cell = grid.cell_of(blink.position[0], blink.position[1]);
     if (!open[cell]) continue;
     loose.share += 1 / static_cast<double>(sample.size());
-    loose.motion += motion[cell] / 2 / static_cast<double>(sample.size());
+    loose.motion += motion[cell].squared / 2 / static_cast<double>(sample.size());
   }
   for (int cell = 0; cell < grid.cells(); ++cell) {
     if (open[cell]) gather(grid, cell, open, loose.regions.emplace_back(grid.region_of(cell)));
