@@ -18,8 +18,7 @@ void chain_matrices(std::span<const Portrait> portraits, std::span<const PairTie
     if (paths[own].tie < 0 || portraits[own].has_map) continue;
     const PairTie& last = found[paths[own].tie];
     const auto [a, b] = last.tie.between;
-    const auto& [top, bottom] = last.slope;
-    const Matrix2 back{{{1 - top[0], -top[1]}, {-bottom[0], 1 - bottom[1]}}};
+    const Matrix2 back = last.warp().matrix();
     layout.poses[own].matrix = own == b ? times(layout.poses[a].matrix, back)
                                         : times(layout.poses[b].matrix, inverse(back));
   }

@@ -47,9 +47,10 @@ class Climb {
 
   // Narrows the kernel while the peak is sure, and returns the most precise.
   [[nodiscard]] std::optional<Summit> choose(Kernel kernel, Warp warp, double share) const {
+    Overlay overlay(earlier_, later_, warp, share, kernel.radius());
     std::optional<Summit> best;
     for (; kernel.step >= 0; kernel.step -= 2) {
-      const std::optional<Summit> summit = climb(kernel, warp, share, true);
+      const std::optional<Summit> summit = climb(overlay, kernel, warp, true);
       // Dense sites show at their own scale only.
       if (!summit) continue;
       warp = summit->fit.warp;
@@ -60,11 +61,11 @@ class Climb {
     return best;
   }
 
-  [[nodiscard]] std::optional<Summit> climb(Kernel kernel, Warp warp, double share,
+  [[nodiscard]] std::optional<Summit> climb(Overlay& overlay, Kernel kernel, Warp warp,
                                             bool choose_background) const {
     for (int iteration = 0; iteration < most_iterations; ++iteration) {
       job_.poll_if_due();
-      const Overlay overlay(earlier_, later_, warp, share, kernel.radius());
+      overlay.adjust(warp, kernel.radius());
       const std::vector<View> views = overlay.views(2, kernel, 0, job_);
       if (choose_background && iteration == 0)
         kernel.background = overlay.background(views, kernel);
@@ -158,7 +159,8 @@ std::optional<PairTie> tie_by_images(const Portrait& earlier, const Portrait& la
   const double wanted = negligible_variance * (earlier.trace_variance + later.trace_variance) / 2;
   if (share < 1 && summit->variance() > wanted) {
     share *= std::max(2.0, summit->variance() / wanted);
-    summit = climb.climb(summit->kernel, summit->fit.warp, share, false);
+    Overlay larger(earlier, later, summit->fit.warp, share, summit->kernel.radius());
+    summit = climb.climb(larger, summit->kernel, summit->fit.warp, false);
     if (!summit) return std::nullopt;
   }
   const Warp& warp = summit->fit.warp;

@@ -11,8 +11,6 @@
 namespace undrift::ties {
 namespace {
 
-// Up to this many portraits, every pair is compared.
-constexpr int few = 4;
 // The search's cells are this many precisions wide, or more if the torus would not reach across
 // half of the field.
 constexpr double cell_precisions = 3;
@@ -20,6 +18,8 @@ constexpr double cell_precisions = 3;
 constexpr double capture = 1.5;
 // In standard errors: a match that needs no comparison with other turns around the torus.
 constexpr double sure_evidence = 6;
+// A tie whose variance is this share of the trace's own adds 12% to the error.
+constexpr double small_variance = 0.25;
 
 class Search {
  public:
@@ -45,7 +45,8 @@ class Search {
     if (!kind_ || kind_ == Tie::Kind::sites || kind_ == Tie::Kind::structure) {
       const Groups beaded = groups_;
       for_pairs(1, [&](int a, int b) {
-        if (beaded.first(a) != beaded.first(b)) by_images(a, b);
+        if (beaded.first(a) != beaded.first(b) && !(is_settled(a) && is_settled(b)))
+          by_images(a, b);
       });
     }
     return std::move(found_);
@@ -59,13 +60,27 @@ class Search {
       for (int b = 1; b < count; ++b) {
         job_.report("aligning",
                     (2 * stage + (always ? 0 : 1) + static_cast<double>(b) / count) / 4);
-        for (int a = b - 1; a >= 0; --a) {
-          if (always != (count <= few || a == 0 || a == b - 1)) continue;
+        // The first, and then from the nearest in time.
+        for (int back = 0; back < b; ++back) {
+          const int a = back == 0 ? 0 : b - back;
+          if (always != (a == 0 || a == b - 1)) continue;
           if (!portraits_[a].trusted || !portraits_[b].trusted) continue;
           if (always || groups_.first(a) != groups_.first(b)) compare(a, b);
         }
       }
     }
+  }
+
+  // Whether its tie to the first leaves nothing for another to add.
+  [[nodiscard]] bool is_settled(int own) const {
+    const Portrait& portrait = portraits_[own];
+    return own == 0 || std::ranges::any_of(found_, [&](const PairTie& one) {
+             const Tie& tie = one.tie;
+             return tie.between[0] == 0 && tie.between[1] == own &&
+                    (tie.ties_z || !portrait.shows_z) &&
+                    square(tie.standard_error[0]) + square(tie.standard_error[1]) <
+                        2 * small_variance * portrait.trace_variance;
+           });
   }
 
   [[nodiscard]] MapRange range(int a, int b) const {

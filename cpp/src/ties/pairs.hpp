@@ -11,9 +11,9 @@
 
 namespace undrift::ties {
 
-/// Each trusted portrait is compared with the one before and with the first, and with the others as
-/// long as nothing connects them, so the cost follows their number wherever there are ties. Only
-/// ties of `kind` are sought, if it is given.
+/// Each trusted portrait is compared with the first, with the one before if that can add to it, and
+/// with the others as long as nothing connects them, so the cost follows their number wherever
+/// there are ties. Only ties of `kind` are sought, if it is given.
 std::vector<PairTie> find_ties(std::span<const Portrait> portraits, std::optional<Tie::Kind> kind,
                                MapRange range, Job& job);
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
+#include "data/sample.hpp"
 #include "runtime/scramble.hpp"
 
 namespace undrift::ties {
@@ -26,24 +28,33 @@ struct Sums {
 
 Overlay::Overlay(const Portrait& earlier, const Portrait& later, const Warp& warp, double share,
                  float radius)
-    : warp_(warp), field_(earlier.field) {
-  const TileSample tiles(field_, share, least_tile * radius);
-  const double across = std::min<double>(patches_across / std::sqrt(tiles.share()),
+    : warp_(warp), field_(earlier.field), tiles_(field_, share, least_tile * radius) {
+  image = take_sample(earlier.blinks, tiles_, std::numeric_limits<double>::infinity(), Job());
+  for (Blink blink : later.blinks) {
+    displace(blink, warp, -1);
+    if (tiles_.holds(blink.position[0], blink.position[1])) points.push_back(blink);
+  }
+  adjust(warp, radius);
+}
+
+void Overlay::adjust(const Warp& warp, float radius) {
+  const double across = std::min<double>(patches_across / std::sqrt(tiles_.share()),
                                          field_.side() / (least_patch * radius));
   across_ = std::clamp(static_cast<int>(across), 1, most_across);
-  const auto take = [&](Blink blink, Cloud& into) {
-    const auto [x, y, z] = blink.position;
-    if (!tiles.holds(x, y)) return;
-    blink.at_edge = !tiles.surrounds(x, y, radius) || x < field_.low[0] + radius ||
-                    x > field_.high[0] - radius || y < field_.low[1] + radius ||
-                    y > field_.high[1] - radius;
-    into.push_back(blink);
-  };
-  for (const Blink& blink : earlier.blinks) take(blink, image);
-  for (Blink blink : later.blinks) {
-    const Point moved = warp(blink.position[0], blink.position[1]);
-    for (int axis = 0; axis < 2; ++axis) blink.position[axis] -= static_cast<float>(moved[axis]);
-    take(blink, points);
+
+  for (Blink& blink : points) {
+    const Point own = warp_.undo(blink.position[0], blink.position[1]);
+    blink.position = {static_cast<float>(own[0]), static_cast<float>(own[1]), blink.position[2]};
+    displace(blink, warp, -1);
+  }
+  warp_ = warp;
+  for (Cloud* blinks : {&image, &points}) {
+    for (Blink& blink : *blinks) {
+      const auto [x, y, z] = blink.position;
+      blink.at_edge = !tiles_.holds(x, y) || !tiles_.surrounds(x, y, radius) ||
+                      x < field_.low[0] + radius || x > field_.high[0] - radius ||
+                      y < field_.low[1] + radius || y > field_.high[1] - radius;
+    }
   }
 }
 
@@ -78,9 +89,7 @@ Patches Overlay::sum(std::span<const View> views, const Kernel& kernel) const {
     if (count == 0) continue;
     const Matrix2 bend{{{curvature[0], curvature[3]}, {curvature[3], curvature[1]}}};
     // Back in the later's coordinates, and with the score for the whole displacement.
-    Point at{sum[0] / count, sum[1] / count};
-    const Point back = warp_(at[0], at[1]);
-    at = {at[0] + back[0], at[1] + back[1]};
+    const Point at = warp_.undo(sum[0] / count, sum[1] / count);
     const Point moved = warp_(at[0], at[1]);
     const Point held = times(bend, moved[0], moved[1]);
     all.places.push_back({at, {score[0] + held[0], score[1] + held[1]}, bend});

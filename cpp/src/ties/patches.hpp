@@ -29,6 +29,9 @@ class Overlay {
   Overlay(const Portrait& earlier, const Portrait& later, const Warp& warp, double share,
           float radius);
 
+  /// Takes another warp off the points, which must be near the last, for kernels up to `radius`.
+  void adjust(const Warp& warp, float radius);
+
   /// What the points see of the image, once they are lowered by `height`.
   [[nodiscard]] std::vector<View> views(int dims, const Kernel& kernel, double height,
                                         const Job& job) const;
@@ -46,7 +49,8 @@ class Overlay {
  private:
   Warp warp_;
   Field field_;
-  int across_;
+  TileSample tiles_;
+  int across_ = 1;
 };
 
 }  // namespace undrift::ties

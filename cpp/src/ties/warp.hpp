@@ -19,7 +19,24 @@ struct Warp {
     const Point part = times(slope, x, y);
     return {offset[0] + part[0], offset[1] + part[1]};
   }
+
+  /// The linear part of the way from the later to the earlier.
+  [[nodiscard]] Matrix2 matrix() const {
+    return {{{1 - slope[0][0], -slope[0][1]}, {-slope[1][0], 1 - slope[1][1]}}};
+  }
+
+  /// The place in the later that lies at x and y in the earlier.
+  [[nodiscard]] Point undo(double x, double y) const {
+    return times(inverse(matrix()), x + offset[0], y + offset[1]);
+  }
 };
+
+/// Moves a blink by `times` the displacement at its place.
+inline void displace(Blink& blink, const Warp& warp, double times) {
+  const Point moved = warp(blink.position[0], blink.position[1]);
+  for (int axis = 0; axis < 2; ++axis)
+    blink.position[axis] += static_cast<float>(times * moved[axis]);
+}
 
 /// A bead, or a patch of an image, whose error is independent of the others'. Up to a factor, its
 /// log-likelihood for a displacement u is score u - u curvature u / 2.

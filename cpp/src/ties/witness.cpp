@@ -138,10 +138,7 @@ bool may_be_the_camera(const Portrait& earlier, const Portrait& later, const War
   Overlay raw = corrected;
   shift_along(raw.image, earlier.trace, 1);
   shift_along(raw.points, later.trace, 1);
-  for (Blink& point : raw.points) {
-    const Point moved = warp(point.position[0], point.position[1]);
-    for (int axis = 0; axis < 2; ++axis) point.position[axis] += static_cast<float>(moved[axis]);
-  }
+  for (Blink& point : raw.points) displace(point, warp, 1);
   const Information unmoved = raw.sum(raw.views(2, kernel, 0, job), kernel).lateral;
   const double error = std::hypot(unmoved.curvature_error(), patches.lateral.curvature_error());
   if (patches.lateral.curvature - unmoved.curvature > sure * error) return false;
