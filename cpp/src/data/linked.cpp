@@ -35,10 +35,17 @@ void find_seams(const Movie& movie, Interval frames, std::vector<int>& seams) {
 
 }  // namespace
 
-LinkedMovie::LinkedMovie(const Movie& rows, const Job& job)
-    : movie(rows), field(rows), links(link_blinks(rows, {}, rows.has_blinks, job)) {
+std::vector<int> seams_of(const Movie& movie) {
+  std::vector<int> seams;
   if (movie.channels > 1) find_seams(movie, {0, movie.frames()}, seams);
+  return seams;
 }
+
+LinkedMovie::LinkedMovie(const Movie& rows, const Job& job)
+    : movie(rows),
+      field(rows),
+      seams(seams_of(rows)),
+      links(link_blinks(rows, {}, rows.has_blinks, job)) {}
 
 std::vector<Interval> LinkedMovie::epochs() const {
   std::vector<Interval> runs{{0, movie.frames()}};

@@ -11,6 +11,9 @@
 
 namespace undrift {
 
+/// The frames at which one set of channels ends and another begins, ascending.
+std::vector<int> seams_of(const Movie& movie);
+
 /// `movie` must outlive it, and must not be empty.
 struct LinkedMovie {
   LinkedMovie(const Movie& rows, const Job& job);
@@ -26,7 +29,6 @@ struct LinkedMovie {
 
   const Movie& movie;
   Field field;
-  /// The frames at which one set of channels ends and another begins, ascending.
   std::vector<int> seams;
   Links links;
   Cloud cloud;

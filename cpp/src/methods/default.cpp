@@ -80,11 +80,11 @@ Drift follow_all(Movie& movie, std::span<SpotTrack> tracks, const Options& optio
   const auto molecules = [&] {
     Finding finding = follow_deformation(movie, follow_sample(movie, job), options.model, job);
     straighten(finding.deformation, tracks);
-    const std::vector<Tie> ties =
+    const Turns turns =
         tie_turns(movie, tracks.first(options.exclude_beads ? 0 : tracks.size()), finding, job);
     Drift drift = tracks.empty() ? pronounce(movie, std::move(finding), options)
                                  : with_spots(movie, tracks, std::move(finding), options, job);
-    explain_turns(ties, drift);
+    explain_turns(turns, drift);
     return drift;
   };
   if (tracks.empty()) return molecules();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "data/compare.hpp"
 #include "data/linked.hpp"
@@ -31,38 +32,47 @@ std::vector<SpotTrack> within(std::span<const SpotTrack> tracks, Interval frames
   return parts;
 }
 
-// The error of each run's place counts against the mean of all runs.
-void move_runs(const Movie& movie, std::span<const Interval> runs,
-               std::span<const ties::Pose> poses, int axis, Trace& trace) {
+bool is_tied(std::span<const ties::Pose> poses, std::size_t run, int axis) {
+  return std::cmp_less(poses[run].paths[axis].first, run);
+}
+
+// The mean square, per axis, of the steps that ties have measured at the seams. A seam or an axis
+// that nothing ties may have been knocked as hard.
+double knock_variance(std::span<const ties::Pose> poses) {
+  double squares = 0;
+  double count = 0;
+  for (std::size_t k = 1; k < poses.size(); ++k) {
+    for (int axis = 0; axis < 2 && is_tied(poses, k, 0); ++axis) {
+      squares += square(poses[k].shift[axis] - poses[k - 1].shift[axis]);
+      ++count;
+    }
+  }
+  return squares / std::max(count, 1.0);
+}
+
+// For each frame: the variance of its run's place, against the mean of all runs.
+std::vector<double> doubt_of(const Movie& movie, std::span<const Interval> runs,
+                             std::span<const ties::Pose> poses, int axis) {
+  const double knock = knock_variance(poses);
   std::vector<double> shares, variances;
   double of_mean = 0;
   for (std::size_t k = 0; k < runs.size(); ++k) {
     const ties::Path& path = poses[k].paths[axis];
-    double variance =
-        path.variance + (path.first < static_cast<int>(k) ? variances[path.first] : 0);
-    if (k > 0 && path.first == static_cast<int>(k)) {
-      // What knocked the stage sideways may have knocked it as far along an axis that is not tied.
-      const auto step = [&](int along) {
-        return poses[k].shift[along] - poses[k - 1].shift[along];
-      };
-      variance = variances.back() + (square(step(0)) + square(step(1))) / 2;
-    }
-    variances.push_back(variance);
+    const double untied = k == 0 ? 0 : variances.back() + knock;
+    variances.push_back(is_tied(poses, k, axis) ? variances[path.first] + path.variance : untied);
     shares.push_back(share_of_rows(movie, runs.subspan(k, 1)));
-    of_mean += square(shares[k]) * variance;
+    of_mean += square(shares[k]) * variances[k];
   }
+  std::vector<double> doubt;
   for (std::size_t k = 0; k < runs.size(); ++k) {
-    for (int t = runs[k].begin; t < runs[k].end; ++t) {
-      trace.value[axis][t] += poses[k].shift[axis];
-      trace.variance[axis][t] += of_mean + (1 - 2 * shares[k]) * variances[k];
-    }
+    doubt.resize(runs[k].end, of_mean + (1 - 2 * shares[k]) * variances[k]);
   }
+  return doubt;
 }
 
 }  // namespace
 
-std::vector<Tie> tie_turns(const Movie& movie, std::span<const SpotTrack> tracks, Finding& finding,
-                           Job& job) {
+Turns tie_turns(const Movie& movie, std::span<const SpotTrack> tracks, Finding& finding, Job& job) {
   if (finding.seams.empty() || finding.objections.any()) return {};
   Trace& trace = finding.trace;
   LinkedMovie linked(movie, job);
@@ -81,13 +91,29 @@ std::vector<Tie> tie_turns(const Movie& movie, std::span<const SpotTrack> tracks
   ties::Layout layout = lay_out(portraits, find_ties(portraits, std::nullopt, shift_only, job));
   if (layout.ties.empty()) return {};
 
+  Turns turns;
   for (int axis = 0; axis < finding.judged_axes(); ++axis) {
-    move_runs(movie, runs, layout.poses, axis, trace);
+    const std::vector<double> doubt = doubt_of(movie, runs, layout.poses, axis);
+    bool loose_z = false;
+    for (std::size_t k = 0; k < runs.size(); ++k) {
+      loose_z |= axis == 2 && is_tied(layout.poses, k, 0) && !is_tied(layout.poses, k, 2);
+      for (int t = runs[k].begin; t < runs[k].end; ++t) {
+        trace.value[axis][t] += layout.poses[k].shift[axis];
+      }
+    }
+    for (int t = 0; t < trace.frames(); ++t) {
+      if (loose_z) {
+        turns.mean_focus_variance += doubt[t] * movie.count(t) / static_cast<double>(movie.size());
+      } else {
+        trace.variance[axis][t] += doubt[t];
+      }
+    }
+    if (loose_z) turns.focus_variance = doubt;
   }
   finding.seams.clear();
   for (std::size_t k = 1; k < runs.size(); ++k) {
     const int seam = runs[k].begin;
-    if (layout.poses[k].paths[0].first == static_cast<int>(k)) finding.seams.push_back(seam);
+    if (!is_tied(layout.poses, k, 0)) finding.seams.push_back(seam);
     const auto step = [&](int axis) {
       return trace.value[axis][seam] - trace.value[axis][seam - 1];
     };
@@ -100,7 +126,8 @@ std::vector<Tie> tie_turns(const Movie& movie, std::span<const SpotTrack> tracks
   for (Tie& tie : layout.ties) {
     for (std::int64_t& end : tie.between) end = portraits[end].first_frame;
   }
-  return std::move(layout.ties);
+  turns.ties = std::move(layout.ties);
+  return turns;
 }
 
 }  // namespace undrift

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "data/linked.hpp"
 #include "runtime/numbers.hpp"
 
 namespace undrift {
@@ -35,9 +36,9 @@ int least_span(int lit_frames) {
   return std::min(lit_frames * 4 / 5, std::clamp(lit_frames / 10, 500, 5000));
 }
 
-std::vector<Sighting> probe(const Movie& movie, int first, int frames, const Job& job) {
-  const int probes = std::min(frames, std::max(32, 6 * frames / least_span(frames)));
-  const int stride = std::min(least_span(frames) / 40, 25);
+std::vector<Sighting> probe(const Movie& movie, int first, int frames, int span, const Job& job) {
+  const int probes = std::min(frames, std::max(32, 6 * frames / span));
+  const int stride = std::min(span / 40, 25);
   constexpr Row piece_rows = 1024;
   std::vector<Sighting> pieces;
   for (std::size_t i = 0; std::cmp_less(i, probes); ++i) {
@@ -207,7 +208,10 @@ std::vector<std::vector<Sighting>> find_spots(const Movie& movie, const Job& job
   const int first = movie.frame_of(0);
   const int frames = movie.frame_of(movie.size() - 1) - first + 1;
   if (frames < fewest_frames) return {};
-  const std::vector<Sighting> seeds = probe(movie, first, frames, job);
+  // A track ends with its channel, which may be one of many that take turns.
+  const int turn = std::max(frames / static_cast<int>(seams_of(movie).size() + 1), fewest_frames);
+  const int span = std::min(least_span(frames), std::max(least_span(turn), turn / 2));
+  const std::vector<Sighting> seeds = probe(movie, first, frames, span, job);
   if (seeds.empty() && hints.places.empty()) return {};
 
   SpotFinder search(movie, job);
@@ -216,7 +220,7 @@ std::vector<std::vector<Sighting>> find_spots(const Movie& movie, const Job& job
   // A short stretch is only pursued once it is known to continue a long one.
   const std::size_t probed = search.stretches.size();
   for (std::size_t i = 0; i < search.stretches.size(); ++i) {
-    if (i < probed && search.stretches[i].span() < least_span(frames) / 10) continue;
+    if (i < probed && search.stretches[i].span() < span / 10) continue;
     search.look_beyond(search.stretches[i].sightings.back(), 1);
     search.look_beyond(search.stretches[i].sightings.front(), -1);
   }
@@ -225,7 +229,7 @@ std::vector<std::vector<Sighting>> find_spots(const Movie& movie, const Job& job
   std::vector<bool> wanted;
   wanted.reserve(chains.size());
   for (const Chain& chain : chains) {
-    wanted.push_back(is_spot(chain, least_span(frames), search.longest_blink()));
+    wanted.push_back(is_spot(chain, span, search.longest_blink()));
   }
   for (const auto& place : hints.places) {
     double most = 0;

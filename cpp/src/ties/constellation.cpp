@@ -14,6 +14,9 @@ namespace {
 
 // The log of the Bayes factor that a match needs. Chance reaches it less than once in 8,000 times.
 constexpr double least_log_odds = 9;
+// A lone bead that moves is taken for the other file's if this share of the field, or less, is as
+// near to it.
+constexpr double lone_chance = 1e-3;
 // The chance that a bead is seen again where it was.
 constexpr double survival = 0.6;
 // How closely beads return: to this many precisions, and this share of their distance from each
@@ -211,7 +214,10 @@ std::optional<PairTie> tie_by_beads(const Portrait& earlier, const Portrait& lat
   if (first.empty() || second.empty()) return std::nullopt;
   const double precision = std::max(earlier.precision[0], later.precision[0]);
   auto [log_odds, pairs] = likeliest(first, second, precision, square(earlier.field.side()));
-  const bool lone = vouched && first.size() == 1 && second.size() == 1;
+  const double nearer =
+      std::numbers::pi * std::norm(pairs[0].step()) / square(earlier.field.side());
+  const bool lone = first.size() == 1 && second.size() == 1 &&
+                    (vouched || (!first[0].still && !second[0].still && nearer < lone_chance));
   if (!lone && (log_odds < least_log_odds || pairs.size() < 2)) return std::nullopt;
   drop_moved(pairs);
 

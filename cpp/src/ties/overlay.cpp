@@ -152,7 +152,9 @@ std::optional<PairTie> tie_by_images(const Portrait& earlier, const Portrait& la
   double share = first_share(earlier, later);
   std::optional<Summit> summit;
   for (;; share *= 4) {
-    summit = climb.choose(kernel, start, share);
+    Kernel from = kernel;
+    if (summit) from.step = std::min(kernel.step, summit->kernel.step + 2);
+    summit = climb.choose(from, summit ? summit->fit.warp : start, share);
     if (share >= 1 || (summit && summit->patches.significance > enough_significance)) break;
   }
   if (!summit) return std::nullopt;

@@ -1,19 +1,28 @@
 #include "ties/portrait.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "data/linked.hpp"
 #include "likelihood/choice.hpp"
 #include "runtime/numbers.hpp"
+#include "runtime/scramble.hpp"
 
 namespace undrift::ties {
 namespace {
 
-// This many blinks are kept, or this share of more. Thinning in time keeps every structure.
-constexpr std::ptrdiff_t least_blinks = 100'000;
+// Thinning in time keeps every structure. So many blinks are kept for each place that has any,
+// where a place is this many precisions wide, but a large file keeps no fewer than the least, and
+// no more than the most or its share.
+constexpr std::ptrdiff_t blinks_per_place = 2;
+constexpr double place_precisions = 3;
+constexpr std::ptrdiff_t least_blinks = 30'000;
+constexpr std::ptrdiff_t most_blinks = 100'000;
 constexpr std::ptrdiff_t blink_divisor = 8;
+// In precisions: spots that are nearer than this are not resolved, and so are one.
+constexpr double twin_precisions = 20;
 // A bead's track is cut into this many runs.
 constexpr int runs = 8;
 // A spot moves if its runs vary this many times as much before correction as after.
@@ -41,6 +50,34 @@ Scatter scatter_of(std::span<const float> variances, const Value& value) {
     scatter.variance += weights[run] / total * square(sums[run] / weights[run] - scatter.mean);
   }
   return scatter;
+}
+
+// One bead may have a track in each channel, or on each side of a dark spell.
+void add_bead(const Bead& bead, double apart, std::vector<Bead>& beads) {
+  const auto twin = std::ranges::find_if(beads, [&](const Bead& other) {
+    return std::hypot(bead.position[0] - other.position[0], bead.position[1] - other.position[1]) <
+           apart;
+  });
+  if (twin == beads.end()) return beads.push_back(bead);
+  const double share = 1.0 / ++twin->tracks;
+  for (int axis = 0; axis < 3; ++axis) {
+    twin->position[axis] = std::lerp(twin->position[axis], bead.position[axis], share);
+    twin->variance[axis] = std::max(twin->variance[axis], bead.variance[axis]);
+  }
+}
+
+// The number of cells of this side that hold a blink, less the few whose hashes collide.
+std::ptrdiff_t places_of(std::span<const Blink> blinks, float side) {
+  std::vector<bool> held(std::bit_ceil(8 * blinks.size()));
+  std::ptrdiff_t places = 0;
+  for (const Blink& blink : blinks) {
+    const std::size_t at =
+        scramble(cell_of(blink.position[0] / side), cell_of(blink.position[1] / side)) &
+        (held.size() - 1);
+    places += held[at] ? 0 : 1;
+    held[at] = true;
+  }
+  return places;
 }
 
 double typical_variance(const Trace& trace) {
@@ -73,7 +110,11 @@ Portrait::Portrait(const Movie& movie, const Cloud& cloud, const Trace& whole, I
 
   const std::ptrdiff_t first = first_from(cloud, frames.begin);
   const std::ptrdiff_t count = std::max(first_from(cloud, frames.end), first) - first;
-  const std::ptrdiff_t kept = std::min(count, std::max(least_blinks, count / blink_divisor));
+  const std::ptrdiff_t places = places_of(std::span(cloud).subspan(first, count),
+                                          static_cast<float>(place_precisions * precision[0]));
+  const std::ptrdiff_t kept =
+      std::min(count, std::clamp(blinks_per_place * places, least_blinks,
+                                 std::max(most_blinks, count / blink_divisor)));
   blinks.reserve(kept);
   for (std::ptrdiff_t i = 0; i < kept; ++i) {
     Blink blink = cloud[first + i * count / kept];
@@ -113,7 +154,7 @@ void Portrait::add_beads(const Movie& movie, std::span<const SpotTrack> tracks,
       lateral_variance[1] += after.variance;
     }
     bead.still = lateral_variance[0] < evident_motion * lateral_variance[1];
-    beads.push_back(bead);
+    add_bead(bead, twin_precisions * precision[0], beads);
   }
   // Beads may be all that there is.
   for (int axis = 0; axis < 2 && !beads.empty(); ++axis) {

@@ -46,6 +46,7 @@ struct Bead {
   bool still = false;
   /// Where the camera saw it on average.
   Point raw{};
+  int tracks = 1;
 };
 
 /// Positions are corrected by `trace`, and count from an origin that all portraits share.

@@ -18,6 +18,9 @@ constexpr double untied_error = 100;
 // In axial precisions: by how much the focus is taken to change where nothing ties z.
 constexpr double untied_focus = 10;
 
+constexpr const char* z_rule =
+    "Only beads or the same sites can tie z, since two targets may lie at different heights. ";
+
 std::string means_of(const Tie& tie) {
   switch (tie.kind) {
     case Tie::Kind::sites:
@@ -58,9 +61,8 @@ void explain_footing(const Footing& footing, std::vector<std::string>& reasons) 
   }
   if (!footing.map.is_identity()) reasons.push_back(describe(footing.map));
   if (footing.z_untied && footing.tie) {
-    reasons.emplace_back(
-        "Only beads or the same sites can tie z, since two targets may lie at different heights. "
-        "Here z carries on from the end of the file before, with wide error bars.");
+    reasons.push_back(std::string(z_rule) +
+                      "Here z carries on from the end of the file before, with wide error bars.");
   }
 }
 
@@ -136,18 +138,22 @@ Drift pronounce_tied(Drift alone, Trace trace, const Footing& footing) {
   return drift;
 }
 
-void explain_turns(std::span<const Tie> ties, Drift& drift) {
-  drift.channel_ties.assign(ties.begin(), ties.end());
+void explain_turns(const Turns& turns, Drift& drift) {
+  const std::vector<Tie>& ties = drift.channel_ties = turns.ties;
   const auto first = std::ranges::find_if(ties, &Tie::used);
   if (first == ties.end() || drift.verdict == Verdict::unreliable) return;
   drift.reasons.push_back("Channels that take turns are tied to each other, first at frame " +
                           std::to_string(first->between[1]) + " by " + means_of(*first) + ".");
-  const auto ties_z = [](const Tie& tie) { return !tie.used || tie.ties_z; };
-  if (drift.dims == 3 && !drift.blind_z && !std::ranges::all_of(ties, ties_z)) {
-    drift.reasons.emplace_back(
-        "Only beads or the same sites can tie z, so its register rests on a focus that was not "
-        "knocked at the change.");
+  if (turns.focus_variance.empty() || drift.blind_z) return;
+  for (std::size_t t = 0; t < drift.frames(); ++t) {
+    double& error = drift.standard_error[3 * t + 2];
+    error = std::sqrt(square(error) + turns.focus_variance[t]);
   }
+  drift.rms_standard_error[2] =
+      std::sqrt(square(drift.rms_standard_error[2]) + turns.mean_focus_variance);
+  drift.reasons.push_back(std::string(z_rule) +
+                          "Here z is joined smoothly at the change, and is uncertain by " +
+                          to_text(drift.rms_standard_error[2]) + " nm.");
 }
 
 }  // namespace undrift

@@ -3,8 +3,8 @@
 
 #include <array>
 #include <optional>
-#include <span>
 #include <string>
+#include <vector>
 
 #include "data/trace.hpp"
 #include "undrift/drift.hpp"
@@ -35,7 +35,16 @@ struct Footing {
 /// offset kept, and does not yet hold the error of the tie.
 Drift pronounce_tied(Drift alone, Trace trace, const Footing& footing);
 
-/// Lists the ties between channels that were imaged in turn, with a reason for them.
-void explain_turns(std::span<const Tie> ties, Drift& drift);
+/// What ties channels that were imaged in turn.
+struct Turns {
+  std::vector<Tie> ties;
+  /// nm² for each frame, and its mean over the rows: the doubt about z where no tie holds it. It is
+  /// not in the trace, since the verdict is about the other axes. Empty if there is none.
+  std::vector<double> focus_variance;
+  double mean_focus_variance = 0;
+};
+
+/// Lists the ties, with their reasons.
+void explain_turns(const Turns& turns, Drift& drift);
 
 }  // namespace undrift
