@@ -142,7 +142,7 @@ struct UNDRIFT_API Drift {
   /// RMS per axis: motion of the sample's parts against each other that was seen but not removed.
   /// It is in `standard_error`.
   std::array<double, 3> unremoved_motion{};
-  /// Parts of the raw field that move on their own. They did not inform the trace.
+  /// Parts of the raw field that move on their own, and are not corrected for that.
   std::vector<Region> loose_regions;
   /// Follows the subtraction: corrected = map(raw - drift - deformation). The identity, except
   /// after `align`.

@@ -9,6 +9,7 @@
 #include "data/sample.hpp"
 #include "runtime/numbers.hpp"
 #include "runtime/scramble.hpp"
+#include "series/smooth.hpp"
 
 namespace undrift {
 namespace {
@@ -29,6 +30,8 @@ constexpr int narrow_radius = 7;
 constexpr int wide_radius = 15;
 constexpr double least_tile_pixels = 32;
 constexpr double least_jump_pixels = 2.5;
+// In pixels: how well a grid places a bin.
+constexpr double grid_noise = 0.25;
 // More long steps than this, as a share of all, are not a few jumps.
 constexpr double rough_share = 0.025;
 constexpr double never = std::numeric_limits<double>::infinity();
@@ -53,6 +56,33 @@ double share_beyond(const Followed& followed, double pixels) {
     count += std::max(step(0), step(1)) > pixels ? 1 : 0;
   }
   return count / static_cast<double>(followed.shifts.size());
+}
+
+// A grid cannot place a bin to much under a pixel. Left in the trace, that noise would smear the
+// bins on the next grid and pass for motion. Larger departures from a smooth course are real.
+void calm(std::span<std::vector<double>> axes, double pixel) {
+  std::vector<Measurements> measured(axes.size());
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    measured[axis].value = axes[axis];
+    measured[axis].information.assign(axes[axis].size(), 1 / square(grid_noise * pixel));
+  }
+  const Trace smooth = smooth_measurements(measured, Job());
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    for (std::size_t bin = 0; bin < axes[axis].size(); ++bin) {
+      const double calmed = smooth.value[axis][bin];
+      if (std::abs(axes[axis][bin] - calmed) < 3 * grid_noise * pixel) axes[axis][bin] = calmed;
+    }
+  }
+}
+
+// A zigzag of the knots must not pass for a jump.
+void drop_zigzags(std::vector<double>& knots, double least_jump) {
+  const std::vector<double> raw = knots;
+  for (std::size_t bin = 1; bin + 1 < raw.size(); ++bin) {
+    const auto [low, high] = std::minmax(raw[bin - 1], raw[bin + 1]);
+    const double between = std::clamp(raw[bin], low, high);
+    if (std::abs(between - raw[bin]) < least_jump) knots[bin] = between;
+  }
 }
 
 class Descent {
@@ -83,6 +113,7 @@ class Descent {
                 return to_axial_grid(sample_, bins_, found_.trace, cell, pixel);
               });
     }
+    for (int axis = 0; axis < movie_.dims; ++axis) drop_zigzags(knots_[axis], least_jump_[axis]);
     found_.trace = join_knots(bins_, knots_, least_jump_);
     return found_;
   }
@@ -142,6 +173,8 @@ class Descent {
         }
         least_jump_[axis] = least_jump_pixels * pixel;
       }
+      if (pixel != pixels.back())
+        calm(std::span(knots_).subspan(first_axis, first_axis == 0 ? 2 : 1), pixel);
       found_.trace = join_knots(bins_, knots_, {never, never, never});
       // A grid that had to correct much saw a blurred image, so it is worth a second look.
       const double strained =

@@ -1,7 +1,9 @@
 #include "likelihood/cells.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "likelihood/information.hpp"
 #include "likelihood/neighbourhood.hpp"
@@ -13,6 +15,10 @@ namespace {
 
 // The halves are tiles of this many kernel radii, or of a quarter of a cell.
 constexpr float tile_radii = 4;
+// In widths of the image's peak: the size of a structure, and how far uneven bleaching can shift
+// it.
+constexpr double structure_widths = 10;
+constexpr double seeming_widths = 0.25;
 // In standard errors: the curvature that an axis needs to say anything.
 constexpr double least_significance = 5;
 
@@ -97,8 +103,10 @@ CellScores score_cells(const CellGrid& grid, const Cloud& cloud, const Trace& tr
   };
   struct Totals {
     std::array<Information, 2> parts;
+    double matched = 0;
     void operator+=(const Totals& other) {
       for (const int part : {0, 1}) parts[part] += other.parts[part];
+      matched += other.matched;
     }
   };
   Buffer<Seen> seen(cloud.size());
@@ -109,6 +117,7 @@ CellScores score_cells(const CellGrid& grid, const Cloud& cloud, const Trace& tr
                   seen[i] = {pull.gradient, pull.stiffness};
                   sums.parts[0].add(pull.lateral_curvature() / 2,
                                     (square(pull.gradient[0]) + square(pull.gradient[1])) / 2);
+                  sums.matched += view.trust * kernel.belief(view.density);
                   sums.parts[1].add(pull.curvature[2], square(pull.gradient[2]));
                 });
 
@@ -116,6 +125,10 @@ CellScores score_cells(const CellGrid& grid, const Cloud& cloud, const Trace& tr
                     decltype(scores.centres)(grid.cells())};
   std::vector<double> weights(grid.cells(), Information::tiny);
   std::array<double, 2> stiffness{Information::tiny, Information::tiny};
+  const double width =
+      std::sqrt(totals.matched / std::max(totals.parts[0].curvature, Information::tiny));
+  const auto per_structure = static_cast<float>(1 / (structure_widths * width));
+  std::vector<double> by_structure(std::bit_ceil(cloud.size()));
   const Region one = grid.region_of(0);
   const float per_tile =
       1 / std::max(tile_radii * kernel.radius(), static_cast<float>(one.high[0] - one.low[0]) / 4);
@@ -137,7 +150,14 @@ CellScores score_cells(const CellGrid& grid, const Cloud& cloud, const Trace& tr
       scores.centres[cell][part] += seen[i].stiffness[0] * raw(part);
     }
     weights[cell] += seen[i].stiffness[0];
+    const std::uint32_t structure = scramble(cell_of(blink.position[0] * per_structure),
+                                             cell_of(blink.position[1] * per_structure));
+    by_structure[structure & (by_structure.size() - 1)] += seen[i].stiffness[0];
   }
+  scores.seeming_motion = square(seeming_widths * width);
+  scores.structures =
+      square(stiffness[0]) / std::inner_product(by_structure.begin(), by_structure.end(),
+                                                by_structure.begin(), Information::tiny);
   for (int cell = 0; cell < grid.cells(); ++cell) {
     for (double& at : scores.centres[cell]) at /= weights[cell];
   }
@@ -179,7 +199,9 @@ std::array<double, 3> shared_motion(const CellGrid& grid, const CellScores& scor
     const double sum = part == 0 ? agreement[0] + agreement[1] : agreement[2];
     // The halves' own disagreement shows how much noisier the scores are than they claim.
     const double excess = std::max(disagreement[part] / (freedom[part] + Information::tiny), 1.0);
-    if (sum > evident_deformation * excess * std::sqrt(variance[part])) {
+    const bool seeming =
+        part == 0 && sum < (weight[0] + weight[1]) * scores.seeming_motion_of(grid.cells());
+    if (!seeming && sum > evident_deformation * excess * std::sqrt(variance[part])) {
       motion[axis] = std::max(agreement[axis], 0.0) / weight[axis];
     }
   }
@@ -200,8 +222,10 @@ std::vector<CellMotion> motion_by_cell(const CellGrid& grid, const CellScores& s
   std::ranges::copy_if(squares, std::back_inserter(seen), [](double own) { return own > 0; });
   const double usual = std::max(2.0 * grid.periods(), quantile(seen, 0.4));
   std::vector<CellMotion> motion(grid.cells());
-  for (int cell = 0; cell < grid.cells(); ++cell)
-    motion[cell] = {squares[cell] / weight[cell], squares[cell] / usual};
+  for (int cell = 0; cell < grid.cells(); ++cell) {
+    const double own = squares[cell] / weight[cell];
+    if (own > 2 * scores.seeming_motion) motion[cell] = {own, squares[cell] / usual};
+  }
   return motion;
 }
 

@@ -1,6 +1,7 @@
 // The blinks' scores by place and time, which show how far the sample is from rigid.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <span>
@@ -45,6 +46,16 @@ struct CellScores {
   std::vector<std::array<CellScore, 2>> halves;
   /// For each cell, its information-weighted raw x and y.
   std::vector<std::array<double, 2>> centres;
+  /// A structure that bleaches from one end seems to move, and both halves may lie on it. This is
+  /// by how much one may, in nm², and the effective number of structures.
+  double seeming_motion = 0;
+  double structures = 1;
+
+  /// In nm², in the mean over the blinks: what that can add to this many patterns of lateral
+  /// motion.
+  [[nodiscard]] double seeming_motion_of(double patterns) const {
+    return seeming_motion * std::min(patterns / structures, 1.0);
+  }
 };
 
 /// `cloud` is corrected by `trace`, and perhaps for a deformation too, and has its edges marked. An

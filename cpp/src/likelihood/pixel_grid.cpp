@@ -23,7 +23,7 @@ constexpr double least_pitch = 2;
 constexpr double most_pitch = 400;
 constexpr int least_pixels = 12;
 // The power in x and in y, over the usual one at such frequencies. Chance gives e^-power for each.
-constexpr double evident_power = 7;
+constexpr double evident_power = 10;
 constexpr double fundamental_power = 3;
 // The usual power is the median of this many frequencies.
 constexpr std::size_t band = 96;

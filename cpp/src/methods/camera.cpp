@@ -23,18 +23,10 @@ namespace {
 
 // The search is tried without these shares of the blinks, from the places that are busiest.
 constexpr std::array<double, 4> busiest_shares{0.1, 0.35, 0.7, 0.9};
-// In precisions: the RMS distance beyond which two traces see different peaks.
-constexpr double distinct = 1.5;
 constexpr int most_rounds = 4;
 // The rounds end when the camera's blinks change by less than this share.
 constexpr double settled_change = 0.08;
 constexpr std::size_t most_places_listed = 1000;
-
-// The camera's marks can capture a trace, and then look just like a sample that stands still.
-bool may_be_captured(const Movie& movie, const Trace& trace) {
-  return lateral_distance(movie, trace, Trace(movie.dims, movie.frames())) <
-         distinct * movie.precision[0];
-}
 
 // Another trace than `first`, from blinks that are unlikely to be the camera's. Objects to a
 // `first` that stands still on the busiest few places alone.
@@ -57,7 +49,7 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, Jo
       break;
     }
     const bool differs =
-        lateral_distance(movie, found.trace, first.trace) > distinct * movie.precision[0];
+        lateral_distance(movie, found.trace, first.trace) > distinct_traces * movie.precision[0];
     if (differs && !may_be_captured(movie, found.trace)) return std::move(found.trace);
   }
   return std::nullopt;

@@ -65,8 +65,10 @@ struct HeldOutGain {
   double variance = 0;
   // The noise as the halves' disagreement shows it.
   double disagreement = 0;
+  int modes = 0;
 
   void add(const Projection& projection, int periods_per_epoch) {
+    ++modes;
     const int length = periods_per_epoch / long_periods;
     const std::array halves{coarsen(projection.halves[0], length),
                             coarsen(projection.halves[1], length)};
@@ -94,9 +96,8 @@ struct HeldOutGain {
     return std::max(disagreement / (noise + Information::tiny), 1.0);
   }
   // The smoother holds most of the noise back, so the agreement is what a fit gains.
-  [[nodiscard]] bool matters(double precision) const {
-    return agreement > std::max(evident_deformation * excess() * std::sqrt(variance),
-                                square(least_gain * precision));
+  [[nodiscard]] bool matters(double least) const {
+    return agreement > std::max(evident_deformation * excess() * std::sqrt(variance), least);
   }
 };
 
@@ -175,7 +176,9 @@ std::array<double, 2> DeformationFit::step(const Cloud& cloud, const Trace& trac
   std::array<Model, 2> richest{fixed_.value_or(Model::rigid), fixed_.value_or(Model::rigid)};
   for (const Mode& mode : modes_) {
     const int part = mode.axial ? 1 : 0;
-    if (gain_of(mode).matters(linked_.movie.precision[2 * part]))
+    const HeldOutGain& gain = gain_of(mode);
+    const double seeming = mode.axial ? 0 : scores.seeming_motion_of(gain.modes);
+    if (gain.matters(std::max(square(least_gain * linked_.movie.precision[2 * part]), seeming)))
       richest[part] = std::max(richest[part], mode.model);
   }
   deformation_.model = std::max(richest[0], richest[1]);

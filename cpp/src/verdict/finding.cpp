@@ -65,16 +65,17 @@ void examine_camera(const LinkedMovie& linked, const Refined& refined, const Clo
       (refined.information[0].curvature + refined.information[1].curvature) / (2 * matched);
   finding.held_back = std::min(pull.still_curvature / curvature, most_held_back);
   // Where nothing moves, nothing shows that the structure is the sample's. It is not taken to be if
-  // a few pixels could make it, if it is a coarse shape of the background, or if the molecules that
-  // blink have no part in it.
-  const bool faint = refined.lateral_significance() < 2 * least_significance;
+  // the molecules that blink have no part in it, if a few pixels could make it, or if it is no more
+  // than a coarse shape of the background.
+  const Movie& movie = linked.movie;
+  const bool blinks = movie.has_blinks && lasting.blinks > lone.blinks / 10;
+  const bool unblinking = blinks && 2 * lasting.share() < lone.share();
+  const bool faint = !blinks && refined.lateral_significance() < 2 * least_significance;
   const bool coarse = curvature * square(coarse_detail) < 1 &&
                       pull.background_curvature > most_held_back * curvature;
-  const bool unblinking = linked.movie.has_blinks && lasting.blinks > lone.blinks / 10 &&
-                          2 * lasting.share() < lone.share();
-  finding.objections.held_by_camera =
-      finding.held_back == most_held_back ||
-      ((faint || coarse || unblinking) && stands_still(linked.movie, finding));
+  finding.objections.held_by_camera = finding.held_back == most_held_back ||
+                                      (unblinking && may_be_captured(movie, finding.trace)) ||
+                                      ((faint || coarse) && stands_still(movie, finding));
   for (const int axis : {0, 1})
     allow_for_pull(linked.movie, finding.held_back, axis, finding.trace);
 }
@@ -130,6 +131,11 @@ Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
   examine_camera(linked, refined, sample, finding, job);
   if (linked.movie.dims == 3) examine_z(linked, refined, finding, job);
   return finding;
+}
+
+bool may_be_captured(const Movie& movie, const Trace& trace) {
+  return lateral_distance(movie, trace, Trace(movie.dims, movie.frames())) <
+         distinct_traces * movie.precision[0];
 }
 
 bool stands_still(const Movie& movie, const Finding& finding) {

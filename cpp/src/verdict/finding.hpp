@@ -71,6 +71,12 @@ struct Finding {
 /// Gathers the evidence from the trace alone. `linked` is as `refine` left it.
 Finding examine(const LinkedMovie& linked, Refined refined, const Job& job);
 
+/// In precisions: the RMS distance beyond which two traces see different peaks.
+constexpr double distinct_traces = 1.5;
+
+/// The camera's marks can capture a trace, and then look just like a sample that hardly moves.
+bool may_be_captured(const Movie& movie, const Trace& trace);
+
 /// Whether the trace is within its own error of standing still.
 bool stands_still(const Movie& movie, const Finding& finding);
 

@@ -93,11 +93,10 @@ void note_deformation(const Drift& drift, Reasons& reasons) {
                       ". The correction takes that out too, and gives the sample its mean shape.");
   }
   for (const Region& region : drift.loose_regions) {
-    reasons.push_back("The region from x = " + to_text(region.low[0]) + " to " +
-                      to_text(region.high[0]) + " nm and y = " + to_text(region.low[1]) + " to " +
-                      to_text(region.high[1]) +
-                      " nm moves on its own. The trace is that of the rest; exclude the region, or "
-                      "correct it alone.");
+    reasons.push_back(
+        "The region from x = " + to_text(region.low[0]) + " to " + to_text(region.high[0]) +
+        " nm and y = " + to_text(region.low[1]) + " to " + to_text(region.high[1]) +
+        " nm moves on its own, and is not corrected for that. Leave it out, or correct it alone.");
   }
   const auto most = std::ranges::max_element(drift.unremoved_motion);
   if (*most > 0) {
