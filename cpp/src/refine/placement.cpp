@@ -39,9 +39,9 @@ struct Pieces {
     return {std::move(before), dims, kernel, cloud.size()};
   }
 
-  [[nodiscard]] std::span<const Blink> head(std::size_t piece) const {
-    return std::span(cloud).subspan(start[piece],
-                                    std::min(start[piece + 1] - start[piece], verifying));
+  [[nodiscard]] std::span<const Blink> head(std::size_t piece,
+                                            std::ptrdiff_t most = verifying) const {
+    return std::span(cloud).subspan(start[piece], std::min(start[piece + 1] - start[piece], most));
   }
 };
 
@@ -147,25 +147,27 @@ bool verify_jumps(const Cloud& cloud, const Kernel& kernel, Trace& trace, const 
 std::vector<int> find_ambiguous_jumps(const Cloud& cloud, const Kernel& kernel, const Trace& trace,
                                       double range, const Job& job) {
   const Pieces pieces = split_at(cloud, trace.jumps);
-  std::vector<int> ambiguous;
-  for (std::size_t i = 0; i < trace.jumps.size(); ++i) {
+  std::vector<int> ambiguous(trace.jumps.size());
+  job.for_each(ambiguous.size(), [&](std::size_t i, int) {
     const int jump = trace.jumps[i];
     const auto step = [&](int axis) {
       return trace.value[axis][jump] - trace.value[axis][jump - 1];
     };
-    if (std::hypot(step(0), step(1)) < kernel.width()) continue;
+    if (std::hypot(step(0), step(1)) < kernel.width()) return;
     const ReferenceImage image = pieces.before(i + 1, trace.dims(), kernel);
-    const std::span<const Blink> head = pieces.head(i + 1);
+    const std::span<const Blink> head = pieces.head(i + 1, verifying / 5);
     // Peaks come in opposite pairs, so one side of the trace's own is enough.
     Cloud beside(head.begin(), head.end());
     for (Blink& point : beside)
       point.position[0] -= static_cast<float>(range) + 2 * kernel.radius();
-    const Information rival = image.match(beside, image.best_shift(beside, range), job).information;
+    const Information rival =
+        image.match(beside, image.best_shift(beside, range), Job()).information;
     if (rival.significance() > evident_peak &&
-        rival.curvature > rival_curvature * image.match(head, {}, job).information.curvature) {
-      ambiguous.push_back(jump);
+        rival.curvature > rival_curvature * image.match(head, {}, Job()).information.curvature) {
+      ambiguous[i] = jump;
     }
-  }
+  });
+  std::erase(ambiguous, 0);
   return ambiguous;
 }
 

@@ -154,9 +154,13 @@ class Refinement {
 
  private:
   [[nodiscard]] bool has_settled() const {
-    const bool shows = last_lateral_move_ > out_.last_move * movie_.precision[0];
-    return out_.last_move <
-           (shows && out_.passes < most_passes / 2 ? finely_settled_move : settled_move);
+    const double move = out_.last_move;
+    if (last_lateral_move_ > move * movie_.precision[0] && out_.passes < most_passes / 2)
+      return move < finely_settled_move;
+    // Moves that shrink fast foretell the next, unless the jitter is still being learned.
+    const bool jitters = std::ranges::max(out_.motion.jitter_limit) > 0;
+    return move < settled_move ||
+           (!jitters && move < 2 * settled_move && 2 * move * move / move_before_ < settled_move);
   }
 
   [[nodiscard]] bool sees_nothing() const {
@@ -230,7 +234,7 @@ class Refinement {
     before_ = {std::exchange(trace, std::move(next)), out_.lateral_significance()};
     last_lateral_move_ = move.lateral;
     unsorted_move_ += move.lateral;
-    out_.last_move = move.in_errors;
+    move_before_ = std::exchange(out_.last_move, move.in_errors);
     return true;
   }
 
@@ -271,6 +275,7 @@ class Refinement {
   std::pair<Trace, double> before_;
   std::vector<int> placed_;
   double unsorted_move_ = 0;
+  double move_before_ = 0;
   double last_lateral_move_ = 0;
   double step_share_ = 1;
 };
