@@ -47,11 +47,11 @@ LinkedMovie::LinkedMovie(const Movie& rows, const Job& job)
       seams(seams_of(rows)),
       links(link_blinks(rows, {}, rows.has_blinks, job)) {}
 
-std::vector<Interval> LinkedMovie::epochs() const {
-  std::vector<Interval> runs{{0, movie.frames()}};
+std::vector<Interval> runs_between(std::span<const int> seams, int frames) {
+  std::vector<Interval> runs{{0, frames}};
   for (const int seam : seams) {
     runs.back().end = seam;
-    runs.push_back({seam, movie.frames()});
+    runs.push_back({seam, frames});
   }
   return runs;
 }

@@ -1,6 +1,7 @@
 // A movie with its blinks, as the likelihood works on it.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "data/blinks.hpp"
@@ -14,6 +15,8 @@ namespace undrift {
 /// The frames at which one set of channels ends and another begins, ascending.
 std::vector<int> seams_of(const Movie& movie);
 
+std::vector<Interval> runs_between(std::span<const int> seams, int frames);
+
 /// `movie` must outlive it, and must not be empty.
 struct LinkedMovie {
   LinkedMovie(const Movie& rows, const Job& job);
@@ -25,7 +28,7 @@ struct LinkedMovie {
   void locate_raw(const Job& job) { locate(Trace(movie.dims, movie.frames()), job); }
 
   /// The runs of frames between the seams.
-  [[nodiscard]] std::vector<Interval> epochs() const;
+  [[nodiscard]] std::vector<Interval> epochs() const { return runs_between(seams, movie.frames()); }
 
   const Movie& movie;
   Field field;

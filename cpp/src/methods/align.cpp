@@ -99,12 +99,12 @@ class Experiment {
     }
     Job job(options);
     Movie movie = load_movie(file.locs, options, job);
-    const auto twin = std::ranges::find(fingerprints_, fingerprint(movie));
-    if (twin != fingerprints_.end()) {
+    fingerprints_.push_back(fingerprint(movie));
+    const auto twin = std::ranges::find(fingerprints_, fingerprints_.back());
+    if (twin + 1 != fingerprints_.end()) {
       throw Error("it holds the same localizations as " +
                   name_of(files_, twin - fingerprints_.begin()) + "; give each file once");
     }
-    fingerprints_.push_back(fingerprint(movie));
     if (index == 0) {
       const Field field(movie);
       for (int axis = 0; axis < 2; ++axis) origin_[axis] = movie.origin[axis] + field.low[axis];
@@ -113,11 +113,7 @@ class Experiment {
     const Drift& drift = drifts_.emplace_back(follow_all(movie, tracks, options, job));
 
     const Trace trace = trace_of(drift);
-    Cloud cloud;
-    if (movie.size() > 0) {
-      locate_blinks(movie, link_blinks(movie, trace.jumps, movie.has_blinks, job), trace, cloud,
-                    job);
-    }
+    const Cloud cloud = ties::sample_blinks(movie, trace, 1, job);
     Portrait& own =
         portraits_.emplace_back(movie, cloud, trace, Interval{0, movie.frames()}, origin_);
     own.trusted = drift.verdict != Verdict::unreliable;

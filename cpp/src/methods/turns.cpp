@@ -75,13 +75,11 @@ std::vector<double> doubt_of(const Movie& movie, std::span<const Interval> runs,
 Turns tie_turns(const Movie& movie, std::span<const SpotTrack> tracks, Finding& finding, Job& job) {
   if (finding.seams.empty() || finding.objections.any()) return {};
   Trace& trace = finding.trace;
-  LinkedMovie linked(movie, job);
-  linked.seams = finding.seams;
-  linked.locate(trace, job);
-  const std::vector<Interval> runs = linked.epochs();
+  const std::vector<Interval> runs = runs_between(finding.seams, movie.frames());
+  const Cloud cloud = ties::sample_blinks(movie, trace, runs.size(), job);
   std::vector<Portrait> portraits;
   for (const Interval run : runs) {
-    Portrait& own = portraits.emplace_back(movie, linked.cloud, trace, run, movie.origin);
+    Portrait& own = portraits.emplace_back(movie, cloud, trace, run, movie.origin);
     own.shows_z &= !finding.blind_z;
     const std::vector<SpotTrack> parts = within(tracks, run);
     own.add_beads(movie, parts, classify_spots(parts, movie, &trace).spots, movie.origin);

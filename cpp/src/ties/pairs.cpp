@@ -18,8 +18,8 @@ constexpr double cell_precisions = 3;
 constexpr double capture = 1.5;
 // In standard errors: a match that needs no comparison with other turns around the torus.
 constexpr double sure_evidence = 6;
-// A tie whose variance is this share of the trace's own adds 12% to the error.
-constexpr double small_variance = 0.25;
+// A tie whose variance is this share of the trace's own adds a fifth to the error.
+constexpr double small_variance = 0.5;
 
 class Search {
  public:
@@ -45,8 +45,9 @@ class Search {
     if (!kind_ || kind_ == Tie::Kind::sites || kind_ == Tie::Kind::structure) {
       const Groups beaded = groups_;
       for_pairs(1, [&](int a, int b) {
-        if (beaded.first(a) != beaded.first(b) && !(is_settled(a) && is_settled(b)))
-          by_images(a, b);
+        if (beaded.first(a) == beaded.first(b) || (is_settled(a) && is_settled(b))) return;
+        by_images(a, b);
+        if (is_settled(b)) spectra_[b].reset();
       });
     }
     return std::move(found_);

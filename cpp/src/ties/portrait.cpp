@@ -15,12 +15,15 @@ namespace {
 
 // Thinning in time keeps every structure. So many blinks are kept for each place that has any,
 // where a place is this many precisions wide, but a large file keeps no fewer than the least, and
-// no more than the most or its share.
+// no more than the most, or one for so many of its rows.
 constexpr std::ptrdiff_t blinks_per_place = 2;
 constexpr double place_precisions = 3;
 constexpr std::ptrdiff_t least_blinks = 30'000;
 constexpr std::ptrdiff_t most_blinks = 100'000;
 constexpr std::ptrdiff_t blink_divisor = 8;
+// Rows for each of those blinks at most, which are taken in runs of frames that outlast any blink.
+constexpr std::size_t rows_per_blink = 3;
+constexpr int run_frames = 2 * LinkRule::longest_blink;
 // In precisions: spots that are nearer than this are not resolved, and so are one.
 constexpr double twin_precisions = 20;
 // A bead's track is cut into this many runs.
@@ -86,6 +89,29 @@ double typical_variance(const Trace& trace) {
 
 }  // namespace
 
+Cloud sample_blinks(const Movie& movie, const Trace& trace, std::size_t portraits, const Job& job) {
+  Cloud cloud;
+  const auto locate = [&](const Movie& rows) {
+    locate_blinks(rows, link_blinks(rows, trace.jumps, rows.has_blinks, job), trace, cloud, job);
+  };
+  const std::size_t wanted =
+      rows_per_blink * std::max<std::size_t>(portraits * most_blinks, movie.size() / blink_divisor);
+  if (movie.size() <= 2 * wanted) {
+    if (movie.size() > 0) locate(movie);
+    return cloud;
+  }
+  std::vector<Row> rows;
+  rows.reserve(wanted + wanted / 8);
+  const double share = static_cast<double>(wanted) / static_cast<double>(movie.size());
+  for (int t = 0; t < movie.frames(); t += run_frames) {
+    if (static_cast<double>(rows.size()) > share * movie.frame_start[t]) continue;
+    const Row end = movie.frame_start[std::min(t + run_frames, movie.frames())];
+    for (Row row = movie.frame_start[t]; row < end; ++row) rows.push_back(row);
+  }
+  locate(movie.select(rows));
+  return cloud;
+}
+
 Portrait::Portrait(const Movie& movie, const Cloud& cloud, const Trace& whole, Interval frames,
                    const Shift& origin)
     : first_frame(movie.first_frame + frames.begin),
@@ -112,9 +138,12 @@ Portrait::Portrait(const Movie& movie, const Cloud& cloud, const Trace& whole, I
   const std::ptrdiff_t count = std::max(first_from(cloud, frames.end), first) - first;
   const std::ptrdiff_t places = places_of(std::span(cloud).subspan(first, count),
                                           static_cast<float>(place_precisions * precision[0]));
-  const std::ptrdiff_t kept =
-      std::min(count, std::clamp(blinks_per_place * places, least_blinks,
-                                 std::max(most_blinks, count / blink_divisor)));
+  const std::ptrdiff_t kept = std::min(
+      count, std::clamp(blinks_per_place * places, least_blinks,
+                        std::max(most_blinks,
+                                 static_cast<std::ptrdiff_t>(movie.frame_start[frames.end] -
+                                                             movie.frame_start[frames.begin]) /
+                                     blink_divisor)));
   blinks.reserve(kept);
   for (std::ptrdiff_t i = 0; i < kept; ++i) {
     Blink blink = cloud[first + i * count / kept];

@@ -49,13 +49,17 @@ struct Bead {
   int tracks = 1;
 };
 
+/// The blinks for this many `portraits` of a movie, corrected by `trace`. Of a large movie, only
+/// some of the frames are linked.
+Cloud sample_blinks(const Movie& movie, const Trace& trace, std::size_t portraits, const Job& job);
+
 /// Positions are corrected by `trace`, and count from an origin that all portraits share.
 struct Portrait {
   /// A spot with fewer localizations is no use as a bead.
   static constexpr int least_bead_rows = 24;
 
-  /// Of `frames` of a movie. `cloud` holds the blinks of the whole movie, corrected by `whole`, and
-  /// may be empty. `origin` is the shared one.
+  /// Of `frames` of a movie. `cloud` is from `sample_blinks` with the trace `whole`. `origin` is
+  /// the shared one.
   Portrait(const Movie& movie, const Cloud& cloud, const Trace& whole, Interval frames,
            const Shift& origin);
 
