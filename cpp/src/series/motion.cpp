@@ -139,7 +139,7 @@ void learn_motion(std::span<const Measurements> axes, Motion& motion, const Job&
     const Roughness most = ceilings.emplace_back(ceiling(axes[axis]));
     Roughness& own = motion.roughness[axis];
     if (own.walk == 0) own = {most.walk * 1e-4, most.bend * 1e-6, 0};
-    if (own.jitter == 0) own.jitter = motion.jitter_limit[axis] / 4;
+    if (own.jitter == 0) own.jitter = motion.jitter_limit[axis] / 2;
   }
   const bool jitters = std::ranges::max(motion.jitter_limit) > 0;
   // Each call follows a small change of the measurements, so one iteration keeps up with it.
