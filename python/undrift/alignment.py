@@ -35,6 +35,7 @@ def align(
     fit: str | None = None,
     maps: Sequence[MapSource] = (),
     axes: str | None = None,
+    model: str = "auto",
     threads: int | None = None,
     zero: str = "first",
     exclude: Sequence[Sequence[float]] = (),
@@ -56,14 +57,16 @@ def align(
             drift file for each table after the first, or None for one in the first's colour.
             The list that `align` returned will do.
         axes: "same" or "swapped": DECODE's x and y against those of the other tables.
-        threads, zero, exclude, exclude_beads, where, progress: as for `undrift.estimate`.
+        model, threads, zero, exclude, exclude_beads, where, progress: as for `undrift.estimate`.
+            `model` is the motion within each table, and `fit` what lies between them.
         read_options: those of `undrift.read`. A file that states its pixel size keeps it.
     """
     inputs = listed_inputs(tables)
     ties = Ties.of(len(inputs), tie, fit, maps, axes)
     names = input_names(inputs)
     opened = [_open(*named, where, read_options) for named in zip(inputs, names, strict=True)]
-    drifts = align_tables(opened, names, ties, threads, zero, exclude, exclude_beads, progress)
+    shared = model, threads, zero, exclude, exclude_beads
+    drifts = align_tables(opened, names, ties, *shared, progress)
     return drifts if where is None else [with_filter(drift, where) for drift in drifts]
 
 
@@ -111,6 +114,7 @@ def align_tables(
     tables: Sequence[Localizations],
     names: Sequence[str],
     ties: Ties,
+    model: str,
     threads: int | None,
     zero: str,
     exclude: Sequence[Sequence[float]],
@@ -118,7 +122,7 @@ def align_tables(
     progress: Progress | None,
 ) -> list[Drift]:
     """What `align` does once it has the localizations."""
-    shared = shared_settings(threads, zero, exclude, exclude_beads)
+    shared = shared_settings(model, threads, zero, exclude, exclude_beads)
     tables = [_in_axes_of(tables[0], locs, ties.axes) for locs in tables]
     # Frames are compared between files that were imaged together, so all must count alike.
     base = next((locs.frame_base for locs in tables if locs.frame_base is not None), None)

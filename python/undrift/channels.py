@@ -25,13 +25,17 @@ _SHARED_TIME = 0.5
 def judged_by_channel(
     trace: Trace, locs: Localizations, estimate: Callable[[Localizations], Trace]
 ) -> Trace:
-    """The trace, made "unreliable" if two channels, each alone, give clearly different ones."""
+    """The trace, made "unreliable" if two channels, each alone, give clearly different ones.
+
+    `estimate` is rigid, and gets the rows without the deformation. Each channel's translation
+    would otherwise be that of its own centre.
+    """
     if trace.verdict == "unreliable":
         return trace
     alone = {}
     for label, rows in _simultaneous_channels(locs):
         with suppress(InputError):  # too few usable rows to object
-            if (own := estimate(rows)).verdict != "unreliable":
+            if (own := estimate(_straightened(rows, trace))).verdict != "unreliable":
                 alone[label] = own
     for one, other in combinations(alone, 2):
         if apart := _disagreement(alone[one], alone[other]):
@@ -43,6 +47,12 @@ def judged_by_channel(
             )
             return replace(trace, verdict="unreliable", reasons=(reason,))
     return trace
+
+
+def _straightened(locs: Localizations, trace: Trace) -> Localizations:
+    if trace.deformation is None:
+        return locs
+    return replace(locs, position=locs.position - trace.deformation.at(locs.frame, locs.position))
 
 
 def _disagreement(one: Trace, other: Trace) -> float | None:

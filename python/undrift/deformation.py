@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from .errors import InputError
-from .localizations import numbers
+from .localizations import Localizations, numbers
 
 MODELS = tuple(_core.Model.__members__)
 SUMMARIES = ("rotation", "rotation_stderr", "expansion", "expansion_stderr")
@@ -83,6 +83,26 @@ class Deformation:
 
     def __repr__(self) -> str:
         return f"<Deformation: {self.model}; {self._extent()}>"
+
+    def at(self, frames: ArrayLike, positions: ArrayLike) -> NDArray[np.float64]:
+        """(n, d) the displacement of raw positions, (n, 2) or (n, 3), each in its own frame."""
+        rows = Localizations(frames, positions)
+        if not len(rows):
+            return np.zeros(rows.position.shape)
+        first, last = int(rows.frame.min()), int(rows.frame.max())
+        if last - first >= _core.MAX_FRAMES:
+            raise InputError(f"the frames span more than {_core.MAX_FRAMES:,}")
+        still = np.zeros((last - first + 1, rows.position.shape[1]))
+        straight = _core.subtract(still, first, rows._table(), None, self._to_core())
+        return np.asarray(rows.position - straight)
+
+    def _columns(self, frames: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
+        """The means over the field, in each of those frames."""
+        return {
+            column: np.interp(frames, self.frames, getattr(self, name))
+            for name in SUMMARIES
+            for column in [f"{name}_deg" if name.startswith("rotation") else name]
+        }
 
     def _extent(self) -> str:
         return (

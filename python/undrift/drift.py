@@ -107,16 +107,23 @@ class Drift(Trace):
         return cls._of(trace_files.load(Path(path), pixel_size))
 
     def to_pandas(self) -> pandas.DataFrame:
-        """A row for each frame, with the columns of the drift file. It needs pandas installed."""
+        """As `to_polars`. It needs pandas installed."""
         import pandas
 
-        return pandas.DataFrame(self._columns())
+        return pandas.DataFrame(self._table_columns())
 
     def to_polars(self) -> polars.DataFrame:
-        """A row for each frame, with the columns of the drift file."""
+        """A row for each frame, with the columns of the drift file.
+
+        A deformation adds its mean rotation and expansion, which describe it but do not hold it.
+        """
         import polars
 
-        return polars.DataFrame(self._columns())
+        return polars.DataFrame(self._table_columns())
+
+    def _table_columns(self) -> dict[str, NDArray[Any]]:
+        means = self.deformation._columns(self.frames) if self.deformation else {}
+        return self._columns() | means
 
     def plot(
         self, *others: Drift, ax: Axes | Sequence[Axes] | NDArray[Any] | None = None

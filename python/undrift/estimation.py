@@ -29,6 +29,7 @@ def estimate(
     locs: Localizations | str | os.PathLike[str] | Any,
     method: str | Method = "auto",
     *,
+    model: str = "auto",
     threads: int | None = None,
     zero: str = "first",
     exclude: Sequence[Sequence[float]] = (),
@@ -42,6 +43,9 @@ def estimate(
     Args:
         locs: `Localizations`, a path, a pandas or polars frame, or a structured array.
         method: a name, or a method with its settings.
+        model: how the sample may move: "rigid", "similarity" (it also turns and changes scale),
+            "affine" or "field" (it also bends). By default, the simplest that the data allow.
+            Only the method "auto" has any but "rigid".
         threads: all cores by default. The result is the same for any number.
         zero: where the trace is zero: at the "first" or "last" frame, or in the "mean".
         exclude: rectangles (x_min, y_min, x_max, y_max) in nm whose localizations are left out.
@@ -57,15 +61,15 @@ def estimate(
     run = partial(
         find_trace, threads=threads, exclude=exclude, exclude_beads=exclude_beads, progress=progress
     )
-    trace = judged_on(run(table, method, zero=zero), table, run)
+    trace = judged_on(run(table, method, model=model, zero=zero), table, run)
     return Drift._of(trace if where is None else with_filter(trace, where))
 
 
-def judged_on(trace: Trace, locs: Localizations, run: Callable[[Localizations], Trace]) -> Trace:
+def judged_on(trace: Trace, locs: Localizations, run: Callable[..., Trace]) -> Trace:
     """The core's trace with what only the whole table tells. `run` estimates on a part of it."""
     trace = judged_for_all(trace, locs)
     if locs.origin.format is not None:  # Arrays are taken as they are.
-        trace = judged_by_channel(trace, locs, run)
+        trace = judged_by_channel(trace, locs, partial(run, model="rigid"))
     return replace(trace, origin=with_landmarks(locs))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from .deformation import Deformation
 from .errors import InputError
 from .landmarks import Sighting, find_landmarks, is_own_table
 from .localizations import Localizations
@@ -21,6 +22,8 @@ from .trace import Trace
 
 AXES = ("same", "swapped")
 FIRST_FRAMES = {"Picasso": 0, "ThunderSTORM": 1}
+_SAMPLE_ROWS = 10_000
+_FIELD_MARGIN = 1.2  # of a deformation's half side
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,12 @@ def match_table(trace: Trace, locs: Localizations, axes: str | None = None) -> M
         notes.append(
             "The trace was measured on other rows, and both its drift and its colour map were put "
             "on these. For a file from another movie, give --map-only (map_only=True)."
+        )
+    if trace.deformation and not seen:
+        _check_same_field(trace.deformation, locs, swapped)
+        notes.append(
+            "The trace's deformation was put on these rows by their place, which is right if they "
+            "are in the coordinates of the rows that it was measured on."
         )
     runs = len(trace.origin.run_starts)
     if runs and runs == len(locs.origin.run_starts):
@@ -135,6 +144,19 @@ def _check_corrections(trace: Trace, locs: Localizations, raw: int, corrected: i
     if "N-STORM" in (*own, *theirs):
         remedy += ", which undrift.read(path, raw=True) gives"
     raise InputError(f"{cause}; {remedy}")
+
+
+def _check_same_field(deformation: Deformation, locs: Localizations, swapped: bool) -> None:
+    """A translation holds on any part of the camera; a deformation, only where it was measured."""
+    places = locs.position[:: max(1, len(locs) // _SAMPLE_ROWS), :2]
+    offsets = np.abs(places - deformation.centre[:: -1 if swapped else 1])
+    outside = np.count_nonzero((offsets > _FIELD_MARGIN * deformation.scale).any(axis=1))
+    if 2 * outside > len(places):
+        raise InputError(
+            "most of these rows lie outside the field on which the trace's deformation was "
+            "measured; put both files in one set of coordinates with `undrift align`, or estimate "
+            'the trace with --model rigid (model="rigid")'
+        )
 
 
 def swaps(origin: Origin, transposed: bool | None, axes: str | None) -> bool:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..correction import Correction
+from ..deformation import MODELS
 from ..errors import InputError
 from ..report.words import share_text
 from ..trace import VERDICTS, length_text
@@ -29,6 +30,7 @@ _COLUMNS = (
     "corrected",
     "messages",
     "camera_marks",
+    "model",
 )
 _FIRST_COLUMNS = _COLUMNS[:9]  # Those of version 0.1.0.
 
@@ -45,6 +47,7 @@ class Outcome:
         corrected: the corrected file, if there is one; `outputs` lists it with the others.
         messages: the error, or the verdict's reasons and the notes on the corrected file.
         camera_marks: each kind with its share of the rows, as in "false fits 24%".
+        model: the motion that was removed; of several acquisitions, the richest.
     """
 
     file: Path
@@ -58,6 +61,7 @@ class Outcome:
     outputs: tuple[Path, ...] = ()
     messages: tuple[str, ...] = ()
     camera_marks: str = ""
+    model: str | None = None
 
     @classmethod
     def failed(cls, file: Path, cause: str) -> Outcome:
@@ -85,6 +89,7 @@ class Outcome:
             outputs=result.outputs,
             messages=(*reasons, *result.notes),
             camera_marks=", ".join(marks),
+            model=max((drift.model for drift in drifts), key=MODELS.index),
         )
 
 

@@ -135,8 +135,8 @@ def export(
         frame_count: The length of the movie, if the trace is shorter.
         first_frame: The trace's frame that is Picasso's frame 0, or ThunderSTORM's frame 1.
         axes: The program's x and y against those of a trace from DECODE's file.
-        force: Export an unreliable trace, or one with a colour map, although those formats hold
-            neither the mark nor the map.
+        force: Export an unreliable trace, or one with a deformation or a colour map, although
+            those formats hold the translation alone.
         overwrite: Replace an earlier export of this drift file.
     """
     from ..correction.export import export_trace
@@ -151,6 +151,8 @@ def export(
     options = Export(pixel_size, frame_count, first_frame, axes, force)
     target = export_trace(trace, drift, output_dir or drift.parent, to, options, overwrite)
     display.say(f"Wrote {target}")
+    if trace.deformation:
+        display.say("The deformation was left out; `undrift apply` removes it too.")
     if trace.map:
         display.say("The colour map was left out; `undrift apply` applies it too.")
     if trace.dims == 3:

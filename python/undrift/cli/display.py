@@ -118,7 +118,9 @@ def _figures(outcome: Outcome) -> tuple[str, str, str]:
 
 
 def _name_and_marks(outcome: Outcome) -> str:
-    return _short(outcome.file) + (f" ({outcome.camera_marks})" if outcome.camera_marks else "")
+    model = "" if outcome.model in (None, "rigid") else f"model {outcome.model}"
+    remarks = ", ".join(filter(None, [model, outcome.camera_marks]))
+    return _short(outcome.file) + (f" ({remarks})" if remarks else "")
 
 
 def _verdict(outcome: Outcome) -> str:

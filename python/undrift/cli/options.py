@@ -107,6 +107,8 @@ class Ties:
 class Estimate:
     """
     Attributes:
+        model: How the sample may move. "similarity" adds rotation and scale, "affine" shear and
+            tilt, and "field" bending. By default, the simplest that the data allow.
         zero: Where the trace is zero: at the first or last frame, or in the mean.
         exclude: Estimate without the rectangle XMIN,YMIN,XMAX,YMAX in nm; may be repeated.
         exclude_beads: Estimate from the molecules alone.
@@ -114,6 +116,7 @@ class Estimate:
             'sigma < 200 AND frame > 100'. All rows are corrected.
     """
 
+    model: Literal["auto", "rigid", "similarity", "affine", "field"] = "auto"
     zero: str = "first"
     exclude: Annotated[list[str], Parameter(show_default=False, allow_leading_hyphen=True)] = field(
         default_factory=list
@@ -123,6 +126,7 @@ class Estimate:
 
     def keywords(self) -> dict[str, Any]:
         return {
+            "model": self.model,
             "zero": self.zero,
             "exclude": [
                 _lengths(text, "--exclude", "XMIN,YMIN,XMAX,YMAX") for text in self.exclude

@@ -24,6 +24,7 @@ def correct(
     output_dir: str | os.PathLike[str] | None = None,
     *,
     method: str | Method = "auto",
+    model: str = "auto",
     drift: Drift | str | os.PathLike[str] | None = None,
     threads: int | None = None,
     zero: str = "first",
@@ -47,7 +48,8 @@ def correct(
     Args:
         path: the localization file, which is never changed.
         output_dir: made if missing; by default the outputs go beside the input.
-        method, threads, zero, exclude, exclude_beads, where, progress: as for `undrift.estimate`.
+        method, model, threads, zero, exclude, exclude_beads, where, progress: as for
+            `undrift.estimate`.
         drift: a trace or its file, to apply in place of an estimate, as `undrift apply` does.
             Only the corrected file is written then.
         drop_near_jumps: leave out the rows of this many frames on either side of each jump.
@@ -60,6 +62,7 @@ def correct(
     """
     recipe = Recipe(
         method=method,
+        model=model,
         drift=drift,
         threads=threads,
         zero=zero,

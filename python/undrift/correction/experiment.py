@@ -100,7 +100,7 @@ def _drifts(
     if len(saved := [run.saved[0] for run in runs if run.saved]) == len(runs):
         return saved
     names = input_names([run.task.path for run in runs])
-    shared = recipe.threads, recipe.zero, recipe.exclude, recipe.exclude_beads
+    shared = recipe.model, recipe.threads, recipe.zero, recipe.exclude, recipe.exclude_beads
     drifts = align_tables(tables, names, ties, *shared, progress)
     return [
         run.saved[0] if run.saved else recipe.with_filter(drift)

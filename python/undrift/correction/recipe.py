@@ -28,6 +28,7 @@ class Recipe:
     """The options of `undrift.correct`, which describes them."""
 
     method: str | Method = "auto"
+    model: str = "auto"
     drift: Trace | str | os.PathLike[str] | None = None
     threads: int | None = None
     zero: str = "first"
@@ -73,7 +74,9 @@ class Recipe:
         count only where they are given, so that its runs can be resumed.
         """
         method = as_method(self.method)
-        shared = shared_settings(self.threads, self.zero, self.exclude, self.exclude_beads)
+        shared = shared_settings(
+            self.model, self.threads, self.zero, self.exclude, self.exclude_beads
+        )
         if self.where is not None:
             shared["where"] = _filter_text(self.where)
         read = plain(self.read)

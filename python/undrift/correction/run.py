@@ -227,6 +227,7 @@ class FileRun:
             drift = estimate(
                 locs,
                 recipe.method,
+                model=recipe.model,
                 threads=recipe.threads,
                 zero=recipe.zero,
                 exclude=recipe.exclude,

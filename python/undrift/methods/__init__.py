@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from ..deformation import MODELS
 from ..errors import InputError
 from ..localizations import Localizations, numbers
 from ..trace import Trace
@@ -39,6 +40,7 @@ def find_trace(
     locs: Localizations,
     method: str | Method = "auto",
     *,
+    model: str = "auto",
     threads: int | None = None,
     zero: str = "first",
     exclude: Sequence[Sequence[float]] = (),
@@ -46,7 +48,8 @@ def find_trace(
     progress: Progress | None = None,
 ) -> Trace:
     """What `undrift.estimate` does once it has the localizations."""
-    method, shared = as_method(method), shared_settings(threads, zero, exclude, exclude_beads)
+    method = as_method(method)
+    shared = shared_settings(model, threads, zero, exclude, exclude_beads)
     rows, first, last = informing_rows(locs)
     trace = method._run(
         rows._table(), core_options(threads, shared, first, last, progress), progress
@@ -80,15 +83,23 @@ def core_options(
     """`shared` is from `shared_settings`."""
     zero, regions = _core.Zero[shared.get("zero", "first")], shared.get("exclude", ())
     no_beads = "exclude_beads" in shared
-    return _core.Options(threads or 0, zero, first, last, regions, no_beads, progress)
+    options = _core.Options(threads or 0, zero, first, last, regions, no_beads, progress)
+    options.model = _core.Model[shared["model"]] if "model" in shared else None
+    return options
 
 
 def shared_settings(
-    threads: int | None, zero: str, exclude: Sequence[Sequence[float]], exclude_beads: bool
+    model: str,
+    threads: int | None,
+    zero: str,
+    exclude: Sequence[Sequence[float]],
+    exclude_beads: bool,
 ) -> dict[str, Any]:
     """Checks what all methods share, and returns those settings that alter the default trace."""
     if threads is not None and not (isinstance(threads, int | np.integer) and 0 <= threads < 2**31):
         raise InputError(f"threads is {threads!r}; give a positive number, or none for all cores")
+    if not isinstance(model, str) or model not in ("auto", *MODELS):
+        raise InputError(f"model is {model!r}; choose from auto, {', '.join(MODELS)}")
     if zero not in _core.Zero.__members__:
         raise InputError(f"zero is {zero!r}; choose from {', '.join(_core.Zero.__members__)}")
     regions = numbers(exclude, "exclude").astype(float)
@@ -98,6 +109,7 @@ def shared_settings(
             "with each minimum below its maximum"
         )
     settings = {
+        "model": model != "auto" and model,
         "zero": zero != "first" and zero,
         "exclude": regions.size and regions.tolist(),
         "exclude_beads": bool(exclude_beads),
