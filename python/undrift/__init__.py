@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from .simulation import Experiment as Experiment
     from .simulation import Simulation as Simulation
     from .simulation import Stage as Stage
+    from .simulation import Warp as Warp
     from .simulation import simulate as simulate
     from .simulation import simulate_experiment as simulate_experiment
     from .ties import LinearMap as LinearMap
@@ -69,6 +70,7 @@ _MODULES = {
     "Stage": "simulation",
     "Tie": "ties",
     "Tracker": "tracker",
+    "Warp": "simulation",
     "align": "alignment",
     "align_files": "batch.experiment",
     "combine_shifts": "shifts",

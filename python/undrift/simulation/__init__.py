@@ -4,5 +4,6 @@ from .camera import Camera
 from .experiment import Experiment, simulate_experiment
 from .movie import Simulation, simulate
 from .stage import Stage
+from .warp import Warp
 
-__all__ = ["Camera", "Experiment", "Simulation", "Stage", "simulate", "simulate_experiment"]
+__all__ = ["Camera", "Experiment", "Simulation", "Stage", "Warp", "simulate", "simulate_experiment"]

@@ -69,6 +69,8 @@ def simulate_experiment(
     """
     if kind not in KINDS:
         raise InputError(f"kind is {kind!r}; choose from {', '.join(KINDS)}")
+    if "warp" in settings:
+        raise InputError("an experiment's sample is rigid; `simulate` takes a warp")
     require_count(files=files)
     require("at least 2", 2, np.inf, files=files)
     require("between -0.5 and 0.5", -0.5, 0.5, magnification=magnification)

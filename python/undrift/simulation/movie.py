@@ -18,20 +18,25 @@ from .limits import require, require_positive, require_share
 from .rows import ANY_CHANNEL, BACKGROUND, CAMERA, Rows
 from .stage import Stage
 from .structures import PERIODIC, STRUCTURES, Points, Region, Structure
+from .warp import Displacement, Warp, reach
 
 TYPICAL_STAGE = Stage(settle=150.0, bend=20.0, walk=0.05)
 _FLAWLESS_CAMERA = Camera()
+_RIGID = Warp()
+_MOMENTS = 24  # over which a place's lasting distortion is averaged
 _BEAD_PRECISION = 0.2  # of the molecules' precision
 
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """A simulated table, `locs`, and its true `drift`.
+    """A simulated table, `locs`, and its true `drift`, which is the stage's.
 
     Attributes:
         molecule: (n,) the molecule or bead that made each row; negative where none did.
         places: (molecules, d) where each lies in the sample. Visits to one site share a place.
         from_camera: (n,) whether the row is a noisy pixel's, a speck's or a false fit.
+        warp: a function of frames and places that gives how far each has moved beyond the drift.
+            None for a rigid sample.
     """
 
     locs: Localizations
@@ -39,17 +44,44 @@ class Simulation:
     molecule: NDArray[np.int32] | None = None
     places: Points | None = None
     from_camera: NDArray[np.bool_] | None = None
+    warp: Displacement | None = None
 
     def error(self, drift: Drift) -> float:
         """One figure for the error of an estimate, in nm per axis: the RMS of `axis_errors`."""
         return np.float64(np.sqrt(np.mean(self.axis_errors(drift) ** 2)))
 
     def axis_errors(self, drift: Drift) -> NDArray[np.float64]:
-        """(d,) RMS error over the localizations, less the offset, which cannot be known."""
+        """(d,) the RMS of `row_errors`."""
+        if self.warp or drift.deformation:
+            return np.asarray(np.sqrt(np.mean(self.row_errors(drift) ** 2, axis=0)))
+        # Frame by frame, which takes no memory for each row.
         weights = np.bincount(self.locs.frame, minlength=len(self.drift.frames))
         error = drift.at(self.drift.frames) - self.drift.values
         error -= np.average(error, axis=0, weights=weights)
         return np.asarray(np.sqrt(np.average(error**2, axis=0, weights=weights)))
+
+    def row_errors(self, drift: Drift) -> NDArray[np.float64]:
+        """(n, d) the motion that the whole correction takes from each row, less the true one.
+
+        What never changes cannot be seen, so each place's mean over the movie does not count.
+        """
+        frame = self.locs.frame.astype(np.int64)
+        error = drift.at(frame) - self.drift.at(frame)
+        if self.warp or drift.deformation:
+            place = self.locs.position - self.drift.at(frame)
+            if self.molecule is not None and self.places is not None:
+                place[self.molecule >= 0] = self.places[self.molecule[self.molecule >= 0]]
+            moments = np.quantile(frame, (np.arange(_MOMENTS) + 0.5) / _MOMENTS, method="nearest")
+            error += self._shape_error(drift, frame, place)
+            for moment in moments:
+                error -= self._shape_error(drift, np.full(len(frame), moment), place) / _MOMENTS
+        return np.asarray(error - error.mean(axis=0))
+
+    def _shape_error(self, drift: Drift, frame: NDArray[np.int64], place: Points) -> Points:
+        true = self.warp(frame, place) if self.warp else np.zeros(place.shape)
+        if drift.deformation is None:
+            return -true
+        return drift.deformation.at(frame, place + true + self.drift.at(frame)) - true
 
 
 def simulate(
@@ -74,6 +106,7 @@ def simulate(
     in_turn: bool = False,
     mislabelled: float = 0.0,
     stage: Stage | ArrayLike = TYPICAL_STAGE,
+    warp: Warp = _RIGID,
     camera: Camera = _FLAWLESS_CAMERA,
     seed: int = 0,
 ) -> Simulation:
@@ -109,6 +142,7 @@ def simulate(
         in_turn: the channels are instead imaged one after another, for equal parts of the movie.
         mislabelled: the share of the rows that carry another channel's label.
         stage: the motion, or the (frames, d) drift itself.
+        warp: how the sample turns, shrinks, bends or comes loose besides.
         camera: what stays put while the sample drifts, such as noisy pixels.
         seed: the same arguments and seed give the same movie.
     """
@@ -134,7 +168,8 @@ def simulate(
         raise InputError("the camera's depth needs a 3D movie; give three values of precision")
     draw = _layout(str(structure) if places is None else places, period)
 
-    stage_rng, layout_rng, rng, camera_rng, label_rng = np.random.default_rng(seed).spawn(5)
+    streams = np.random.default_rng(seed).spawn(6)
+    stage_rng, layout_rng, rng, camera_rng, label_rng, warp_rng = streams
     truth = _true_drift(stage, frames, dims, stage_rng)
     if places is not None and field is None:
         if camera != _FLAWLESS_CAMERA:
@@ -143,6 +178,13 @@ def simulate(
     else:
         motion = truth if crop else 0 * truth
         region = _region(10_000.0 if field is None else field, thickness, motion)
+    moved = None
+    if warp.moves:
+        corner = np.zeros(2) if places is None or field is not None else region.low[:2]
+        moved = warp.draw(frames, dims, corner, region.field, warp_rng)
+        if crop:  # The sample's own edge must stay out of view.
+            margin = reach(moved, frames, region.field, dims) * (np.arange(dims) < 2)
+            region = Region(region.low - margin, region.high + margin, region.field)
     overscan = region.area / region.field.prod() if crop else 1.0
     turns = np.arange(channels + 1) * frames // channels if in_turn else None
 
@@ -177,6 +219,8 @@ def simulate(
     rows = Rows.in_frame_order(parts)
     parts.clear()
 
+    if moved:
+        rows.position[:] += moved(rows.frame, rows.position)
     rows.position[:] += truth.take(rows.frame, axis=0)
     rows = camera.detect(rows, region.field, camera_rng)
     _vary_precision(rows, precision_spread, rng)
@@ -200,7 +244,8 @@ def simulate(
         frame_count=frames,
     )
     drift = Drift(np.arange(frames), truth, method="truth")
-    return Simulation(locs, drift, rows.molecule, np.concatenate(emitters), rows.molecule == CAMERA)
+    from_camera = rows.molecule == CAMERA
+    return Simulation(locs, drift, rows.molecule, np.concatenate(emitters), from_camera, moved)
 
 
 def _layout(
