@@ -82,7 +82,7 @@ class Deformation:
         return partial(type(self), **vars(self)), ()
 
     def __repr__(self) -> str:
-        return f"<Deformation: {self.model}; {self._extent()}>"
+        return f"<Deformation: {self.model}; frames {self.frames[0]:g} to {self.frames[-1]:g}>"
 
     def at(self, frames: ArrayLike, positions: ArrayLike) -> NDArray[np.float64]:
         """(n, d) the displacement of raw positions, (n, 2) or (n, 3), each in its own frame."""
@@ -103,12 +103,6 @@ class Deformation:
             for name in SUMMARIES
             for column in [f"{name}_deg" if name.startswith("rotation") else name]
         }
-
-    def _extent(self) -> str:
-        return (
-            f"rotation over {np.ptp(self.rotation):.2g}°, "
-            f"scale over {100 * np.ptp(self.expansion):.2g}%"
-        )
 
     @classmethod
     def _from_core(cls, core: _core.Deformation) -> Self | None:

@@ -42,7 +42,7 @@ def richest_crop(field: Field) -> Window:
     if not len(field.sample):
         return field.extent
     precision, molecules = field.precision, field.molecules(field.sample)
-    reach = np.abs(field.drift.values[:, :2] - field.mean_drift[:2]).max()
+    reach = np.abs(field.drift.values[:, :2] - field.mean_drift[:2]).max() + field.bending.max()
     streak = min(2 * reach + _NARROWEST * precision, _WIDEST * precision)
     if field.beads and len(molecules) < min(_ENOUGH_ROWS, len(field.sample) / 2):
         _, place = max(field.beads, key=lambda bead: (bead[0].used, bead[0].count))

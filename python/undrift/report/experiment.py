@@ -30,7 +30,8 @@ _INK = 0.75  # of a picture's colours, which are too light for white paper
 _BOUNDARY = {"color": "0.75", "linewidth": 0.6}
 # Each column's heading, and its left edge in inches from the margin.
 _FILE_COLUMNS = {
-    "file": 0.3, "verdict": 2.55, "localizations": 3.25, "standard error": 4.15, "map": 5.25,
+    "file": 0.3, "verdict": 2.45, "localizations": 3.1, "standard error": 3.9, "model": 4.8,
+    "map": 5.4,
 }  # fmt: skip
 _TIE_COLUMNS = {
     "files": 0, "kind": 0.65, "step (nm)": 1.35, "standard error (nm)": 2.65, "residual (nm)": 3.9,
@@ -102,7 +103,8 @@ class _Page(Sheet):
             # The end of a long name is what tells rounds apart.
             short = "".join(wrapped(name if len(name) < 35 else f"…{name[-33:]}", 40, 1))
             error, rows = drift.quoted_error or "", f"{len(field.locs):,}"
-            self._row(_FILE_COLUMNS, [short, "", rows, str(error), tie_words.map_text(drift.map)])
+            cells = [short, "", rows, str(error), drift.model, tie_words.map_text(drift.map)]
+            self._row(_FILE_COLUMNS, cells)
         self._top += 0.25
 
     def add_traces(self) -> None:

@@ -78,14 +78,14 @@ class Field:
         extent: the square that holds the corrected sample.
         precision: the typical lateral precision, which sets every length in the report.
         mean_drift: where the raw image lies, on average, from the corrected one.
-        travel: the range of the drift in x and in y.
+        bending: the furthest that the deformation moves a row, in x and in y.
+        travel: the range of the drift in x and in y, with that of the deformation.
         beads: each bead, loose or not, with its (x, y) in the corrected image.
     """
 
     def __init__(self, locs: Localizations, drift: Trace) -> None:
         self.locs, self.drift = locs, drift
         self.dims = min(locs.position.shape[1], drift.values.shape[1])
-        self.travel = np.ptp(drift.values[:, :2], axis=0)
         index = np.arange(min(len(locs), _SAMPLE_ROWS))
         if len(locs) > _SAMPLE_ROWS:
             # At random, since a stride could lock on to one bead of every frame.
@@ -99,7 +99,10 @@ class Field:
         if len(sample):
             self.extent = Window.around(sample.corrected, 0.0002)
             self.mean_drift = drift.at(sample.frame).mean(axis=0)[: self.dims]
-        self.sample = sample
+        self.sample, self.bending = sample, np.zeros(2)
+        if drift.deformation and len(sample):
+            self.bending = np.abs(drift.deformation.at(sample.frame, sample.raw[:, :2])).max(axis=0)
+        self.travel = np.ptp(drift.values[:, :2], axis=0) + 2 * self.bending
         self.precision = self._typical_precision(index)
         self.extent = Window(self.extent.centre, max(1.06 * self.extent.side, 30 * self.precision))
         self.beads = [(spot, self._place(spot)) for spot in drift.spots if spot.kind != "hot pixel"]
@@ -115,17 +118,17 @@ class Field:
     def near(self, window: Window) -> Rows:
         """The rows in that rectangle of the camera over which the window drifts."""
         lateral = self.drift.values[:, :2]
-        half = window.side / 2 + self.map_reach(window)
+        half = window.side / 2 + self.reshaping(window)
         return self.on_camera(
             window.centre - half + lateral.min(axis=0), window.centre + half + lateral.max(axis=0)
         )
 
-    def map_reach(self, window: Window) -> float:
-        """About the furthest that the trace's map moves a row of the window."""
+    def reshaping(self, window: Window) -> float:
+        """About the furthest that the trace's deformation and map move a row of the window."""
         if (linear := self.drift.map) is None:
-            return 0.0
+            return float(self.bending.max())
         distance = np.abs(window.centre - linear.centre) + window.side / 2
-        return float((np.abs(linear.matrix - np.eye(2)) @ distance).max())
+        return float((np.abs(linear.matrix - np.eye(2)) @ distance + self.bending).max())
 
     def on_camera(self, low: Floats, high: Floats) -> Rows:
         """The rows whose raw x and y lie between those corners."""

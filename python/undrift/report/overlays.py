@@ -66,7 +66,7 @@ class Overlays:
         close = Window(place, _BEAD_SIDE * self._first.precision)
         paths = np.concatenate([field.drift.values[:, :2] for field in self._fields])
         way = Window.around(paths - self._first.mean_drift[:2], 0)
-        maps = max(field.map_reach(close) for field in self._fields)
+        maps = max(field.reshaping(close) for field in self._fields)
         wide = Window(place + way.centre, 1.1 * way.side + 2 * maps + close.side)
         self._draw(before, self._before(wide), (wide.side, wide.side))
         self._draw(after, self._after(close), (close.side, close.side))

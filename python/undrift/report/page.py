@@ -13,6 +13,7 @@ from ..trace import Trace
 from . import panels, words
 from .channels import channel_changes
 from .crop import given_crop, richest_crop
+from .deformation import draw_means, draw_motion_map
 from .field import Field, Window
 from .images import Pictures
 from .inputs import open_field
@@ -58,6 +59,7 @@ def write_report(
         page.add_title(title, drift.verdict, (*drift.reasons, words.summary(drift)))
         page.add_plots(field, resolution, changes, overlay)
         if len(field.sample):
+            page.add_deformation(field)
             page.add_pictures(field, window)
             page.add_camera_marks(field)
         page.add_facts(words.facts(drift, len(field.locs), changes, resolution), drift)
@@ -84,6 +86,23 @@ class _Page(Sheet):
         panels.draw_resolution(self._axes(left, top + 0.12 + height - side, side, side), resolution)
         self._top = top + height + 0.8
 
+    def add_deformation(self, field: Field) -> None:
+        drift, top, side, gap = field.drift, self._top, 2.5, 0.14
+        if not (drift.deformation or drift.loose_regions):
+            return
+        heading = f"Deformation ({drift.model})" if drift.deformation else "Loose regions"
+        self._heading(MARGIN, top, heading)
+        draw_motion_map(self._axes(MARGIN + 0.62, top + 0.28, side, side), field)
+        if drift.deformation:
+            left, height = MARGIN + side + 2.05, (side - gap) / 2
+            self._heading(left - 0.7, top, "Its means over the field, with two standard errors")
+            rotation, scale = (
+                self._axes(left, top + 0.28 + row * (height + gap), WIDTH - MARGIN - left, height)
+                for row in range(2)
+            )
+            draw_means(rotation, scale, drift, drift.deformation)
+        self._top = top + side + 0.95
+
     def add_pictures(self, field: Field, crop: Window) -> None:
         pictures, gap = Pictures(field, crop), 0.09
         side = (WIDTH - 2 * MARGIN - 2 * gap) / 3
@@ -91,7 +110,7 @@ class _Page(Sheet):
         headings = ["The field, corrected", "Before", "After"]
         place = ", ".join(f"{value:.0f}" for value in (*crop.centre, crop.side))
         self._text(lefts[2] - gap, self._top, f"crop {place} nm", color="0.4", ha="right")
-        if not field.drift.values.any():
+        if not field.drift._moves:
             headings[::2] = "The field", "After: nothing was moved"
         elif field.drift.verdict == "unreliable":
             headings[::2] = "The field, after the unreliable trace", "After the unreliable trace"

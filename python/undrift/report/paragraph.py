@@ -8,7 +8,15 @@ from ..trace import Trace, length_text
 from ..version import __version__
 from .resolution import Resolution
 from .tie_words import all_ties, files_without_z_tie, tied_by
-from .words import counted, drift_range, listed, resolution_text, share_text
+from .words import (
+    MOTIONS,
+    counted,
+    deformation_range,
+    drift_range,
+    listed,
+    resolution_text,
+    share_text,
+)
 
 _BASDI = "Elmokadem and Yu, Biophys. J. 109, 1772, 2015"
 _CORRELATION = "Geisler et al., Opt. Express 20, 7274, 2012"
@@ -30,6 +38,7 @@ def methods_paragraph(drift: Trace, resolution: Resolution | None = None) -> str
     `resolution`, from `held_out_resolution`, adds its figures where it has any.
     """
     sentences = [_origin(drift), *_inputs(drift), *_placement(drift), _outcome(drift)]
+    sentences += _shape(drift)
     if drift.blind_z:
         sentences.append("The data could not show drift in z, which was left uncorrected.")
     if resolution and resolution.after:
@@ -47,6 +56,9 @@ def alignment_paragraph(drifts: Sequence[Trace]) -> str:
         sentences.append(f"The files were registered to the first {evidence}.")
     if mapped := sum(drift.map is not None for drift in drifts):
         sentences.append(f"A linear map was applied to {mapped} of them.")
+    if bent := [drift.model for drift in drifts if drift.deformation]:
+        motions = listed([MOTIONS[model] for model in MOTIONS if model in bent])
+        sentences.append(f"In {len(bent)} of them, the correction included {motions}.")
     if loose := files_without_z_tie(drifts):
         sentences.append(f"In {counted(len(loose), 'file')}, z rests on a steady stage alone.")
     if errors := [error for drift in drifts if (error := drift.quoted_error)]:
@@ -112,12 +124,35 @@ def _outcome(drift: Trace) -> str:
     return f"{text}."
 
 
+def _shape(drift: Trace) -> list[str]:
+    if drift.verdict == "unreliable":
+        return []
+    sentences = []
+    if deformation := drift.deformation:
+        chosen = "set by hand" if "model" in drift.settings else "chosen from the data"
+        sentences.append(
+            f"The correction included {MOTIONS[drift.model]} (a model {chosen}) and gave the "
+            f"sample its mean shape; {deformation_range(deformation)}."
+        )
+    if drift.loose_regions:
+        sentences.append(
+            f"Motion of its own was found in {counted(len(drift.loose_regions), 'region')} of the "
+            "field, which did not inform the estimate."
+        )
+    if motion := max(drift.unremoved_motion, default=0):
+        sentences.append(
+            f"The standard error includes up to {length_text(motion)} nm of motion within the "
+            "sample that was not removed."
+        )
+    return sentences
+
+
 def _gain(drift: Trace, resolution: Resolution, after: float) -> str:
     text = (
         "The lateral resolution by Fourier ring correlation of early with late localizations "
         f"(threshold 1/7; {_RING_CORRELATION})"
     )
-    if not drift.values[:, :2].any():
+    if not (drift.deformation or drift.values[:, :2].any()):
         return f"{text} was {resolution_text(after)}."
     figures = f"{resolution_text(after)} after"
     if resolution.before:

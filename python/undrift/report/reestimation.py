@@ -23,7 +23,10 @@ _METHODS: dict[str, type[Auto | Basdi | Correlation]] = {
 
 
 def same_estimator(drift: Trace, threads: int | None) -> Estimator | None:
-    """The trace's method with the settings that it records; None if they do not tell how."""
+    """The trace's method with the settings that it records; None if they do not tell how.
+
+    The model is the one that the trace came to, so that the figure is for that kind of correction.
+    """
     kind, settings = _METHODS.get(drift.method), drift.settings
     if kind is None or settings.get("design", DESIGNS[0]) not in DESIGNS:
         return None
@@ -36,4 +39,4 @@ def same_estimator(drift: Trace, threads: int | None) -> Estimator | None:
     # It is recorded as the value that each axis came to, and can only be given as one for all.
     own.pop("freedom", None)
     shared = {name: settings[name] for name in ("exclude", "exclude_beads") if name in settings}
-    return partial(find_trace, method=kind(**own), threads=threads, **shared)
+    return partial(find_trace, method=kind(**own), model=drift.model, threads=threads, **shared)

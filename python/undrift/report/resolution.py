@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import InputError
 from ..localizations import Localizations
 from ..trace import Trace, length_text
+from .cuts import Cuts
 from .field import Field, Floats, Rows, Window
 from .inputs import lacks_filter, open_field
 from .reestimation import Estimator, same_estimator
@@ -75,6 +76,7 @@ def held_out_resolution(
     """The resolution before and after a correction, free of what the trace has fitted to noise.
 
     The field is cut in two, and each part is corrected by a trace from the other part alone.
+    For a trace with a deformation, the parts are alternate strips.
 
     Args:
         locs: the raw localizations, as any table that `estimate` takes.
@@ -120,21 +122,17 @@ def measure(field: Field, estimator: Estimator | None, threads: int | None) -> R
 
 
 def _cross_validated(field: Field, rows: Rows, molecules: Rows, estimator: Estimator) -> Resolution:
-    # The cut stays with the camera, like the field's own edge. One that followed the trace would
-    # hand the trace on to the second estimate, and would pass for sharp structure after it.
-    guards = field.travel + _GUARD * field.precision
-    cuts = np.median(molecules.raw[:, :2], axis=0)
-    axis = int(np.count_nonzero(np.abs(molecules.raw[:, :2] - cuts) > guards, axis=0).argmax())
+    cuts = Cuts.of(field, molecules, field.travel + _GUARD * field.precision)
     used = sorted((b for b in field.beads if b[0].used), key=lambda bead: -bead[0].count)
     beads = [_bead_rows(field, place) for _, place in used[:_MOST_BEADS]]
 
-    parts, informing = [], []
-    for side in (1, -1):
-        held_out = molecules.where(side * (molecules.raw[:, axis] - cuts[axis]) > guards[axis])
+    parts, informing, traces = [], [], 0
+    for half in (1, 0):
+        held_out = molecules.where((cuts.strip(molecules) % 2 == half) & cuts.is_scored(molecules))
         if not _is_enough(held_out):
             continue
         informs = np.zeros(len(field.locs), dtype=bool)
-        informs[rows.index[side * (rows.raw[:, axis] - cuts[axis]) < 0]] = True
+        informs[rows.index[cuts.strip(rows) % 2 != half]] = True
         for bead in beads:
             informs[bead.index] = True
         informs[held_out.index] = False
@@ -142,21 +140,29 @@ def _cross_validated(field: Field, rows: Rows, molecules: Rows, estimator: Estim
             informs &= field.locs.usable
         trace = _trusted(partial(estimator, field.locs._take(informs)))
         informing.append(np.count_nonzero(informs))
-        if trace is not None:
-            parts.append(_Part(held_out, trace))
+        if trace is None:
+            continue
+        if not cuts.interleaved:  # A deformation from one side would be extrapolated.
+            trace = replace(trace, deformation=None)
+        strip = cuts.strip(held_out)
+        parts += [_Part(held_out.where(strip == one), trace) for one in np.unique(strip)]
+        traces += 1
     if not informing:
-        return Resolution(why_none="The field is too small or too sparse to be cut in two.")
+        return Resolution(why_none=f"The field is too small or too sparse to be cut {cuts}.")
     if not parts:
         return Resolution(why_none="Half of the field gives no reliable trace to try on the rest.")
 
     cut = "The field" if len(field.locs) <= _MOST_ROWS else "The middle of the field"
-    which = "each part" if len(parts) == 2 else "one part"
+    which = "each part" if traces == 2 else "one part"
     procedure = (
-        f"{cut} was cut in two, and {which} was corrected by a trace estimated anew from the other"
+        f"{cut} was cut {cuts}, and {which} was corrected by a trace estimated anew from the other"
         f"{' and the beads' if beads else ''}, that is from {np.mean(informing):,.0f} of "
         f"{len(field.locs):,} localizations. So that no molecule both informed a trace and was "
-        f"scored with it, none was scored within {guards[axis]:,.0f} nm of the cut."
+        f"scored with it, none was scored within {cuts.guard:,.0f} nm of "
+        f"{'a' if cuts.interleaved else 'the'} cut."
     )
+    if cuts.interleaved:
+        procedure += " Nor were the outer strips, so the deformation was never extrapolated."
     result = _scored(field, parts, procedure)
     # The figure is for the method. It must not speak for a given trace that does worse.
     if result.after is not None:
@@ -209,7 +215,10 @@ def _scored(field: Field, parts: list[_Part], procedure: str) -> Resolution:
 def _curve(field: Field, parts: list[_Part]) -> Curve:
     halves = []
     for part in parts:
-        points = part.rows.raw[:, :2] - part.trace.at(part.rows.frame)[:, :2]
+        raw, frame = part.rows.raw[:, :2], part.rows.frame
+        points = raw - part.trace.at(frame)[:, :2]
+        if part.trace.deformation:
+            points -= part.trace.deformation.at(frame, raw)
         points = np.column_stack([points, edge_taper(part.rows.raw, field.precision)])
         first, second = split_in_time(part.rows)
         halves.append((points.compress(first, axis=0), points.compress(second, axis=0)))

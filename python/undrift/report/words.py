@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..deformation import Deformation
 from ..trace import CameraMark, Trace, length_text
 from ..version import __version__
 from .resolution import Resolution
@@ -23,6 +24,12 @@ _CAUSES = {
     "edge": "at the edge of the field",
 }
 _MOST_JUMPS = 6
+_MOST_REGIONS = 4
+MOTIONS = {
+    "similarity": "rotation and a change of scale",
+    "affine": "an affine deformation",
+    "field": "a smooth field of deformation",
+}
 
 
 def wrapped(text: str, width: int, most_lines: int) -> list[str]:
@@ -101,12 +108,35 @@ def facts(
         "Camera": "; ".join(marks),
         "Channels": frames and f"a new one begins at frame {frames}",
         "Ties": "; ".join(ties),
+        "Shape": _shape(drift),
         "Jumps": "; ".join(jumps) or "none",
         "Method": f"{drift.method}; report by undrift {__version__}",
         "Settings": _setting(drift.settings) or "none",
         "Resolution": f"{resolution.procedure} {resolution.why_none}".strip(),
     }
     return {heading: text for heading, text in entries.items() if text}
+
+
+def deformation_range(deformation: Deformation) -> str:
+    turn, scale = np.ptp(deformation.rotation), 100 * np.ptp(deformation.expansion)
+    if not (turn or scale):
+        return "on average, the field neither turned nor changed its scale"
+    return f"the mean rotation spanned {turn:.2g}° and the mean scale {scale:.2g}%"
+
+
+def _shape(drift: Trace) -> str:
+    parts = []
+    if deformation := drift.deformation:
+        parts.append(f"{MOTIONS[drift.model]} removed: {deformation_range(deformation)}")
+    if any(drift.unremoved_motion):
+        parts.append(f"{per_axis(drift.unremoved_motion)} nm of motion seen but not removed")
+    parts += [
+        "loose at x = {0:,.0f} to {2:,.0f} nm, y = {1:,.0f} to {3:,.0f} nm".format(*box)
+        for box in drift.loose_regions[:_MOST_REGIONS]
+    ]
+    if len(drift.loose_regions) > _MOST_REGIONS:
+        parts.append(f"{len(drift.loose_regions) - _MOST_REGIONS:,} more")
+    return "; ".join(parts)
 
 
 def counted(number: int, noun: str) -> str:
