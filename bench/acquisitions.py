@@ -6,18 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import undrift
-from undrift.simulation import Camera
+from undrift.simulation import Camera, Warp
 
 STRUCTURES = ("filaments", "origami", "pores", "clusters", "sites")
 STAGES = ("still", "slight", "smooth", "shaky", "jumps", "far")
 STATED = ("true", "missing", "twice too good")
+# From this seed on, every sample also changes its shape. Below it, all are rigid.
+FIRST_WARPED = 1_000_000
+FEWEST_BLINKS = 25  # in an excursion, for any method to see it
+BRIEF = f"excursions, one with under {FEWEST_BLINKS} blinks"
 
 
 @dataclass(frozen=True)
 class Case:
     """`settings` are the arguments of `undrift.simulate`; `locs` is what the user would have.
 
-    `additions` are keys of `ADDITIONS`, and `stage` is the motion before any of them.
+    `additions` are keys of `ADDITIONS` and `WARPS`, and `stage` is the motion before any of them.
     """
 
     seed: int
@@ -43,6 +47,9 @@ class Dice:
 
     def toss(self) -> bool:
         return bool(self.rng.random() < 0.5)
+
+    def sign(self) -> int:
+        return 1 if self.toss() else -1
 
 
 def _flaw(settings: dict, **flaws: float | None) -> dict:
@@ -185,6 +192,33 @@ def _with_additions(settings: dict, dice: Dice) -> tuple[dict, tuple[str, ...]]:
     return settings, additions
 
 
+# Each gives the settings of a `Warp` that moves the edge of the field by a share of its half side.
+WARPS: dict[str, Callable[[float, dict, Dice], dict]] = {
+    "turning": lambda share, _, dice: {"turn": dice.sign() * np.degrees(share)},
+    "shrinking": lambda share, _, dice: {"shrink": dice.sign() * share},
+    "shear": lambda share, _, __: {"shear": share},
+    "tilt": lambda share, _, __: {"tilt": 2.5 * share},
+    "bending": lambda share, settings, dice: {
+        "bend": share * settings["field"] / 4,
+        "bend_length": settings["field"] * dice.between(0.6, 3),
+    },
+    "loose region": lambda share, settings, dice: {
+        "loose": share * settings["field"],
+        "loose_share": dice.between(0.03, 0.3),
+    },
+}
+
+
+def _with_warp(settings: dict, dice: Dice) -> tuple[dict, str]:
+    """The edge moves against the centre by 0.3 to 20 precisions."""
+    name, lateral = str(dice.rng.choice(list(WARPS))), _lateral(settings)
+    share = min(lateral * dice.between(0.3, 20) / (settings["field"] / 2), 0.1)
+    settle = settings["frames"] * dice.between(0.1, 1) if dice.toss() else None
+    warp = Warp(**WARPS[name](share, settings, dice), settle_frames=settle)
+    in_3d = {"precision": (lateral, lateral, 2.5 * lateral)} if warp.tilt else {}
+    return settings | in_3d | {"warp": warp}, name
+
+
 def case(seed: int, *, plain: bool = False) -> Case:
     """With `plain`, the same acquisition without its additions."""
     dice = Dice(seed, 0)
@@ -224,6 +258,9 @@ def case(seed: int, *, plain: bool = False) -> Case:
     additions: tuple[str, ...] = ()
     if not plain:
         settings, additions = _with_additions(settings, Dice(seed, 1))
+    if not plain and seed >= FIRST_WARPED:
+        settings, warp = _with_warp(settings, Dice(seed, 2))
+        additions += (warp,)
     simulation = undrift.simulate(**settings)
     stated = str(rng.choice(STATED))
     scale = {"true": 1.0, "twice too good": 0.5}.get(stated)
@@ -233,7 +270,10 @@ def case(seed: int, *, plain: bool = False) -> Case:
 
 @dataclass(frozen=True)
 class Outcome:
-    """Arrays hold an RMS over the localizations for each axis, in nm."""
+    """Arrays hold an RMS over the localizations for each axis, in nm.
+
+    Among the `additions`, `BRIEF` stands for excursions of which one is too short to be seen.
+    """
 
     seed: int
     additions: tuple[str, ...]
@@ -247,6 +287,7 @@ class Outcome:
     error: np.ndarray
     stderr: np.ndarray
     coverage: float
+    model: str = "rigid"
 
     @property
     def wrong_in_silence(self) -> bool:
@@ -269,30 +310,43 @@ def _corrected_axes(blind_z: bool) -> slice:
 
 
 def coverage(simulation: undrift.Simulation, drift: undrift.Drift) -> float:
-    """The share of localizations and corrected axes whose 95% interval holds the true drift."""
+    """The share of localizations and corrected axes whose 95% interval holds the true motion."""
     frame = simulation.locs.frame
-    error = drift.at(frame) - simulation.drift.at(frame)
     stderr = drift.stderr[frame - drift.frames[0]]
-    covered = np.abs(error - error.mean(axis=0)) <= 1.96 * stderr
+    covered = np.abs(simulation.row_errors(drift)) <= 1.96 * stderr
     return float(covered[:, _corrected_axes(drift.blind_z)].mean())
+
+
+def fewest_blinks_away(made: Case) -> float:
+    """The sample's blinks in the excursion that holds the fewest."""
+    counts = []
+    for first, length, _ in made.settings["stage"].excursions:
+        frame, molecule = made.locs.frame, made.simulation.molecule
+        away = (frame >= first) & (frame < first + length) & (molecule >= 0)
+        # A blink's rows have consecutive numbers, and those of two molecules never do.
+        numbers = molecule[away].astype(np.int64) * (length + 1) + frame[away]
+        counts.append(np.count_nonzero(~np.isin(numbers - 1, numbers)))
+    return min(counts, default=np.inf)
 
 
 def outcome(seed: int, threads: int | None = None, *, plain: bool = False) -> Outcome:
     made = case(seed, plain=plain)
     drift = undrift.estimate(made.locs, threads=threads)
-    frame = made.locs.frame
+    frame, truth = made.locs.frame, made.simulation
+    brief = fewest_blinks_away(made) < FEWEST_BLINKS
     return Outcome(
         seed=seed,
-        additions=made.additions,
+        additions=tuple(BRIEF if brief and a == "excursions" else a for a in made.additions),
         verdict=drift.verdict,
         blind_z=drift.blind_z,
         # Molecules that come back do show the drift, wherever they lie.
         uniform=made.settings["structure"] == "uniform" and made.settings["blinks"] == 1,
-        still=not made.simulation.drift.values.any(),
-        moved=bool(drift.values.any()),
+        still=not (truth.drift.values.any() or truth.warp),
+        moved=bool(drift.values.any() or drift.deformation),
         precision=np.broadcast_to(made.settings["precision"], drift.dims),
-        true_drift=made.simulation.drift.at(frame).std(axis=0),
-        error=made.simulation.axis_errors(drift),
+        true_drift=truth.axis_errors(undrift.Drift([0], np.zeros((1, drift.dims)))),
+        error=truth.axis_errors(drift),
         stderr=np.sqrt(np.mean(drift.stderr[frame - drift.frames[0]] ** 2, axis=0)),
-        coverage=coverage(made.simulation, drift),
+        coverage=coverage(truth, drift),
+        model=drift.model,
     )

@@ -2,7 +2,7 @@
 
 To add your own to `python -m bench peers`, write one more function like those below. It takes
 the localizations and a time window in frames, and returns the drift in nm of every frame from 0,
-as (frames, 2 or 3).
+as (frames, 2 or 3), or a `Drift`.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from undrift import Localizations
+from undrift import Deformation, Drift, Localizations
 
 CAMERA_PIXEL = 130.0  # nm; Picasso's defaults are stated for this size
 
-Estimator = Callable[[Localizations, Any], np.ndarray]
+Estimate = np.ndarray | Drift
+Estimator = Callable[[Localizations, Any], Estimate]
 
 
 @dataclass(frozen=True)
@@ -102,13 +103,31 @@ def comet(locs: Localizations, window: int) -> np.ndarray:
 # The window is the distance between the knots of SMAPpy's spline.
 @rival("SMAPpy", "smappy-smlm", windows=(2000, 4000, 1000, 500, 250, 100))
 def smappy(locs: Localizations, window: int) -> np.ndarray:
+    return _smappy_drift(locs, window, "shift").drift[:, : locs.position.shape[1]]
+
+
+def smappy_told(transformation: str, locs: Localizations, window: int) -> Drift:
+    """With one of its transformations in x and y: corrected = c + A (raw - c) - drift."""
+    found = _smappy_drift(locs, window, transformation)
+    frames = np.arange(len(found.drift))
+    values = found.drift[:, : locs.position.shape[1]]
+    if found.matrix is None:
+        return Drift(frames, values)
+    coefficients = np.zeros((len(frames), 3, 3))
+    coefficients[:, 1:] = (np.eye(3) - found.matrix).swapaxes(1, 2)[:, :2]
+    no_means = np.zeros((4, len(frames)))
+    deformation = Deformation("affine", found.centre_nm[:2], 1, 0, frames, coefficients, *no_means)
+    return Drift(frames, values, deformation=deformation)
+
+
+def _smappy_drift(locs: Localizations, window: int, transformation: str) -> Any:
     from smappy.drift import DriftSettings, estimate_drift
     from smappy.locs import Localizations as Table
 
     columns = dict(zip(("x_nm", "y_nm", "z_nm"), locs.position.T.copy(), strict=False))
     table = Table({**columns, "frame": locs.frame.copy(), "xy_err_nm": _lateral_precision(locs)})
-    drift = estimate_drift(table, DriftSettings(spline_knot_frames=window)).drift
-    return drift[:, : len(columns)]
+    settings = DriftSettings(spline_knot_frames=window, transformation=transformation)
+    return estimate_drift(table, settings)
 
 
 def _lateral_precision(locs: Localizations) -> np.ndarray:

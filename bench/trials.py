@@ -9,7 +9,7 @@ import numpy as np
 
 import undrift
 
-from .rivals import Estimator
+from .rivals import Estimate, Estimator
 
 _START_LIMIT = 300  # seconds, for imports and just-in-time compilation
 
@@ -55,8 +55,10 @@ class Runner:
 
 
 def scored(
-    movie: undrift.Simulation, values: np.ndarray, seconds: float, window: int | None = None
+    movie: undrift.Simulation, values: Estimate, seconds: float, window: int | None = None
 ) -> Trial:
+    if isinstance(values, undrift.Drift):
+        return Trial(window, float(movie.error(values)), seconds)
     dims, given = movie.drift.values.shape[1], values.shape[1]
     drift = undrift.Drift(np.arange(len(values)), np.pad(values, ((0, 0), (0, dims - given))))
     error = np.sqrt(np.mean(movie.axis_errors(drift)[:given] ** 2))
@@ -74,6 +76,8 @@ def _warm_up(estimate: Estimator, window: int | None) -> None:
 
 def _timed(
     estimate: Estimator, locs: undrift.Localizations, window: int | None
-) -> tuple[np.ndarray, float]:
+) -> tuple[Estimate, float]:
     start = time.perf_counter()
-    return np.asarray(estimate(locs, window)), time.perf_counter() - start
+    found = estimate(locs, window)
+    seconds = time.perf_counter() - start
+    return found if isinstance(found, undrift.Drift) else np.asarray(found), seconds

@@ -1,16 +1,11 @@
 """The default's time and memory as the data and the threads grow."""
 
-import subprocess
-import sys
-import tempfile
 from functools import partial
-from pathlib import Path
-
-import numpy as np
 
 import undrift
 
-from ..measure import peak_bytes, side_by_side, table
+from ..measure import side_by_side, table
+from ..memory import bytes_each
 from ..scenes import WARMING
 
 # How ten times the localizations come about: (frames, localizations a frame, side in µm).
@@ -30,13 +25,11 @@ UNLINKED = {
 
 
 def run() -> str:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        sizes = [[name, *grown(movie_of(size), folder)] for name, size in GROWTH.items()]
-        for name, changes in UNLINKED.items():
-            movie = movie_of(GROWTH["10 × the area"], **changes)
-            sizes.append([f"10 × the area, {name}", *grown(movie, folder)])
-        sizes.append(["100 million", *grown(movie_of(HUGE), folder, repeats=1)])
+    sizes = [[name, *grown(movie_of(size))] for name, size in GROWTH.items()]
+    for name, changes in UNLINKED.items():
+        movie = movie_of(GROWTH["10 × the area"], **changes)
+        sizes.append([f"10 × the area, {name}", *grown(movie)])
+    sizes.append(["100 million", *grown(movie_of(HUGE), repeats=1)])
     for row in sizes:
         row.insert(4, "" if "no blinking" in row[0] else row[3] / sizes[0][3])
     header = ["Growth", "Localizations", "Time (s)", "ns each", "Against the usual size"]
@@ -62,25 +55,15 @@ def movie_of(size: tuple[int, int, float], **changes: object) -> undrift.Simulat
     )
 
 
-def grown(movie: undrift.Simulation, folder: Path, repeats: int = 3) -> list[object]:
+def grown(movie: undrift.Simulation, repeats: int = 3) -> list[object]:
     locs, rows = movie.locs, len(movie.locs)
     calls = (partial(undrift.estimate, locs, threads=n) for n in (1, 2))
     one, two = side_by_side(*calls, repeats=repeats)
-    for name in ("frame", "position", "precision"):
-        np.save(folder / name, getattr(locs, name))
-    rise = int(subprocess.check_output([sys.executable, "-m", __name__, folder]))
     return [
         rows,
         two,
         1e9 * two / rows,
         one / two,
-        rise / rows,
+        bytes_each(locs),
         movie.error(undrift.estimate(locs)),
     ]
-
-
-if __name__ == "__main__":
-    arrays = [np.load(Path(sys.argv[1], f"{n}.npy")) for n in ("frame", "position", "precision")]
-    estimate, before = undrift.estimate, peak_bytes()
-    estimate(undrift.Localizations(*arrays))
-    print(peak_bytes() - before)

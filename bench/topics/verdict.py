@@ -1,15 +1,16 @@
 """Whether the default estimator's verdict and error bars can be believed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 
-from ..acquisitions import ADDITIONS, Outcome, outcome
+from ..acquisitions import ADDITIONS, BRIEF, FEWEST_BLINKS, FIRST_WARPED, WARPS, Outcome, outcome
 from ..measure import table
 
 SEEDS = range(10_000, 13_000)
+WARPED_SEEDS = range(FIRST_WARPED, FIRST_WARPED + 600)
 LISTED = 12
 
 
@@ -25,8 +26,18 @@ def covered(outcomes: Sequence[Outcome]) -> str:
 
 
 def by_addition(outcomes: Sequence[Outcome]) -> str:
-    groups = {"none": [one for one in outcomes if not one.additions]}
-    groups |= {name: [one for one in outcomes if name in one.additions] for name in ADDITIONS}
+    names = [*ADDITIONS]
+    names.insert(names.index("excursions") + 1, BRIEF)
+    return by_group(
+        {"none": [one for one in outcomes if not one.additions]} | groups(outcomes, names)
+    )
+
+
+def groups(outcomes: Sequence[Outcome], names: Iterable[str]) -> dict[str, list[Outcome]]:
+    return {name: [one for one in outcomes if name in one.additions] for name in names}
+
+
+def by_group(groups: dict[str, list[Outcome]]) -> str:
     rows = []
     for name, group in groups.items():
         right = [one for one in group if one.worth_applying]
@@ -71,13 +82,23 @@ def summary(outcomes: Sequence[Outcome]) -> str:
             [one for one in outcomes if one.uniform],
             lambda one: one.verdict != "unreliable",
         ),
+        share(
+            "Rigid, but deformed",
+            "none",
+            [one for one in trusted if not WARPS.keys() & one.additions],
+            lambda one: one.model != "rigid",
+        ),
     ]
-    return table(["Criterion", "Aim", "Found", "Seeds"], rows)
+    # Warped samples are never still or rigid, so they leave those criteria without a case.
+    return table(
+        ["Criterion", "Aim", "Found", "Seeds"], [row for row in rows if row[2] != "0 of 0"]
+    )
 
 
 def run() -> str:
     with ThreadPoolExecutor() as pool:
         outcomes = list(pool.map(partial(outcome, threads=1), SEEDS))
+        warped = list(pool.map(partial(outcome, threads=1), WARPED_SEEDS))
     return f"""# The verdict
 
 The aims are no false result, and at most 5% of right traces refused.
@@ -90,13 +111,24 @@ that is true, missing or twice too good. Stages stand still, creep, shake, jump 
 {summary(outcomes)}
 
 Three in five have one or two [additions](../simulation.md), from faint to strong. An acquisition
-with two counts in both rows.
+with two counts in both rows. No method can see an excursion that holds fewer than {FEWEST_BLINKS}
+of the sample's blinks, so acquisitions with such a one have a row of their own.
 
 {by_addition(outcomes)}
 
-A trace is *wrong* if its RMS error on any axis is above both three times its RMS standard error
-and half the localization precision. It is *right* if the true drift exceeds the precision and the
-error is under half the precision on every axis. *Trusted* means “ok” or “no-drift”, and *refused*
-means “unreliable”. Each acquisition counts once in the coverage. Where z is declared blind and
-left uncorrected, *right* and the coverage concern x and y, and *wrong* still concerns every axis.
+In {len(WARPED_SEEDS):,} more, drawn in the same way from seed {FIRST_WARPED:,} on, the
+sample also changes its shape. The edge of the field moves against its centre by 0.3 to 20
+precisions, and a loose region by twice that.
+
+{summary(warped)}
+
+{by_group(groups(warped, WARPS))}
+
+Errors are those of the corrected positions, in loose regions too, without any distortion that never
+changes. A trace is *wrong* if its RMS error on any axis is above both three times its RMS standard
+error and half the localization precision. It is *right* if the true drift exceeds the precision and
+the error is under half the precision on every axis. *Trusted* means “ok” or “no-drift”, and
+*refused* means “unreliable”. Each acquisition counts once in the coverage. Where z is declared
+blind and left uncorrected, *right* and the coverage concern x and y, and *wrong* still concerns
+every axis.
 """

@@ -4,7 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bench.acquisitions import ADDITIONS, Outcome, case, coverage, outcome
+from bench.acquisitions import (
+    ADDITIONS,
+    BRIEF,
+    FIRST_WARPED,
+    WARPS,
+    Outcome,
+    case,
+    coverage,
+    fewest_blinks_away,
+    outcome,
+)
 from bench.topics.verdict import by_addition
 
 from undrift import Drift, Stage, simulate
@@ -52,6 +62,21 @@ def test_the_sweep_draws_every_addition_and_leaves_other_cases_plain():
     assert 30 <= drawn.count(()) <= 50
 
 
+def test_later_seeds_each_add_one_change_of_shape():
+    made = [case(seed) for seed in range(FIRST_WARPED, FIRST_WARPED + 25)]
+    assert {one.additions[-1] for one in made} == set(WARPS)
+    assert all(one.simulation.warp for one in made)
+    assert case(FIRST_WARPED, plain=True).simulation.warp is None
+
+
+def test_an_excursion_is_measured_in_blinks():
+    stage = Stage(excursions=[(100, 50, 80), (300, 10, 80)])
+    sim = simulate("sites", frames=500, on_frames=4, background=0.3, stage=stage)
+    made = replace(case(0), settings={"stage": stage}, simulation=sim, locs=sim.locs)
+    away = (sim.locs.frame >= 300) & (sim.locs.frame < 310) & (sim.molecule >= 0)
+    assert fewest_blinks_away(made) == len(set(sim.molecule[away])) < away.sum() / 2
+
+
 @pytest.fixture
 def z_left_alone():
     return Outcome(
@@ -78,5 +103,6 @@ def test_a_blind_z_does_not_count_in_the_coverage():
 def test_a_case_counts_under_each_of_its_additions(z_left_alone):
     table = by_addition([z_left_alone, replace(z_left_alone, additions=(), verdict="unreliable")])
     assert "| none | 1 | 0 | 0 | 1 of 1 |" in table
+    assert f"| {BRIEF} | 0 |" in table
     for name in z_left_alone.additions:
         assert f"| {name} | 1 | 1 | 0 | 0 of 1 | 95.0% over 1 |" in table
