@@ -235,7 +235,7 @@ def test_camera_marks_are_in_the_table_and_the_summary(tmp_path, capsys):
     write_thunderstorm(tmp_path / "data" / "a.csv")
     assert command("apply t.csv data --summary s.csv") == 0
     assert "a.csv (false fits 24%)" in capsys.readouterr().out
-    assert (tmp_path / "s.csv").read_text().endswith(",false fits 24%\n")
+    assert (tmp_path / "s.csv").read_text().endswith(",false fits 24%,rigid\n")
 
 
 def test_describe_prints_the_paragraph_for_a_methods_section(tmp_path, capsys):

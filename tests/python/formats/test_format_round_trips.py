@@ -55,6 +55,22 @@ def test_moved_positions_come_back(name, keep, tmp_path):
     assert source.path.read_bytes() == before
 
 
+def test_a_deformation_reaches_every_format(name, tmp_path):
+    source = opened(name, tmp_path)
+    locs, coefficients = source.locs, np.zeros((2, 3, 3))
+    coefficients[1, 1:] = [[0, 30, 20], [-30, 0, 0]]
+    turn = undrift.Deformation(
+        "affine", (8e3, 8e3), 8e3, 0, [0, 20], coefficients, *np.zeros((4, 2))
+    )
+    drift = undrift.Drift([0, 20], np.zeros((2, 3)), deformation=turn)
+    size = SAMPLES[name].pixel_size
+    result = undrift.correct(source.path, tmp_path / "out", drift=drift, pixel_size=size)
+    u, v = (locs.position[:, :2].T - 8e3) / 8e3 * locs.frame / 20
+    moves = np.column_stack([-30 * v, 30 * u, 20 * u])[:, : SAMPLES[name].dims]
+    again = undrift.read(result.corrected, pixel_size=size)
+    assert_allclose(again.position, locs.position - moves, atol=2e-3)
+
+
 def test_two_columns_leave_z_untouched(name, tmp_path):
     source = opened(name, tmp_path)
     source.write(tmp_path / "output.dat", source.locs.position[:, :2] - SHIFT[:, :2])
