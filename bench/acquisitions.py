@@ -15,6 +15,7 @@ STATED = ("true", "missing", "twice too good")
 FIRST_WARPED = 1_000_000
 FEWEST_BLINKS = 25  # in an excursion, for any method to see it
 BRIEF = f"excursions, one with under {FEWEST_BLINKS} blinks"
+KNOCKED = "channels in turn, knocked at the change"
 
 
 @dataclass(frozen=True)
@@ -272,7 +273,7 @@ def case(seed: int, *, plain: bool = False) -> Case:
 class Outcome:
     """Arrays hold an RMS over the localizations for each axis, in nm.
 
-    Among the `additions`, `BRIEF` stands for excursions of which one is too short to be seen.
+    Among the `additions`, `BRIEF` and `KNOCKED` stand for the kinds that leave no evidence.
     """
 
     seed: int
@@ -329,14 +330,23 @@ def fewest_blinks_away(made: Case) -> float:
     return min(counts, default=np.inf)
 
 
+def _named_additions(made: Case) -> tuple[str, ...]:
+    settings, names = made.settings, {}
+    if fewest_blinks_away(made) < FEWEST_BLINKS:
+        names["excursions"] = BRIEF
+    first_change = settings["frames"] // settings.get("channels", 1)
+    if any(frame == first_change for frame, _ in settings["stage"].jumps):
+        names["channels in turn"] = KNOCKED
+    return tuple(names.get(name, name) for name in made.additions)
+
+
 def outcome(seed: int, threads: int | None = None, *, plain: bool = False) -> Outcome:
     made = case(seed, plain=plain)
     drift = undrift.estimate(made.locs, threads=threads)
     frame, truth = made.locs.frame, made.simulation
-    brief = fewest_blinks_away(made) < FEWEST_BLINKS
     return Outcome(
         seed=seed,
-        additions=tuple(BRIEF if brief and a == "excursions" else a for a in made.additions),
+        additions=_named_additions(made),
         verdict=drift.verdict,
         blind_z=drift.blind_z,
         # Molecules that come back do show the drift, wherever they lie.

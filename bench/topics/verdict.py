@@ -6,7 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from ..acquisitions import ADDITIONS, BRIEF, FEWEST_BLINKS, FIRST_WARPED, WARPS, Outcome, outcome
+from ..acquisitions import (
+    ADDITIONS,
+    BRIEF,
+    FEWEST_BLINKS,
+    FIRST_WARPED,
+    KNOCKED,
+    WARPS,
+    Outcome,
+    outcome,
+)
 from ..measure import table
 
 SEEDS = range(10_000, 13_000)
@@ -28,6 +37,7 @@ def covered(outcomes: Sequence[Outcome]) -> str:
 def by_addition(outcomes: Sequence[Outcome]) -> str:
     names = [*ADDITIONS]
     names.insert(names.index("excursions") + 1, BRIEF)
+    names.insert(names.index("channels in turn") + 1, KNOCKED)
     return by_group(
         {"none": [one for one in outcomes if not one.additions]} | groups(outcomes, names)
     )
@@ -61,6 +71,12 @@ def summary(outcomes: Sequence[Outcome]) -> str:
     rows = [
         share(
             "False results: wrong, but trusted", "none", trusted, lambda one: one.wrong_in_silence
+        ),
+        share(
+            "The same, without brief excursions and knocks at a change of channel",
+            "none",
+            [one for one in trusted if not {BRIEF, KNOCKED} & set(one.additions)],
+            lambda one: one.wrong_in_silence,
         ),
         ["Covered by the 95% intervals, where “ok”", "88 to 99%", covered(outcomes), ""],
         share(
@@ -112,7 +128,8 @@ that is true, missing or twice too good. Stages stand still, creep, shake, jump 
 
 Three in five have one or two [additions](../simulation.md), from faint to strong. An acquisition
 with two counts in both rows. No method can see an excursion that holds fewer than {FEWEST_BLINKS}
-of the sample's blinks, so acquisitions with such a one have a row of their own.
+of the sample's blinks, nor a knock between two channels that share no structure and no beads. Those
+have rows of their own.
 
 {by_addition(outcomes)}
 

@@ -43,11 +43,12 @@ class Spot:
 
 @dataclass(frozen=True)
 class CameraMark:
-    """Something that stays with the camera, and was kept from pulling on the trace.
+    """Something that stays with the camera, and was allowed for.
 
     Attributes:
         kind: "noisy pixels", "false fits", "pixel locking" or "rim".
-        share: of the localizations, those that it made or touched.
+        share: of the localizations, those that it made or touched. For a rim, that of the drift
+            which it may hide.
         pitch: of the pixel grid in nm, where the mark lies on it; otherwise 0.
         places: (x, y) of the noisy pixels in nm, the busiest first; a thousand at most.
     """

@@ -46,7 +46,7 @@ class Outcome:
         stderr_nm: the trace's `quoted_error`, if it has one.
         corrected: the corrected file, if there is one; `outputs` lists it with the others.
         messages: the error, or the verdict's reasons and the notes on the corrected file.
-        camera_marks: each kind with its share of the rows, as in "false fits 24%".
+        camera_marks: each kind with its share, as in "false fits 24%".
         model: the motion that was removed; of several acquisitions, the richest.
     """
 

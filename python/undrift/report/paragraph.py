@@ -13,9 +13,9 @@ from .words import (
     counted,
     deformation_range,
     drift_range,
+    extent_text,
     listed,
     resolution_text,
-    share_text,
 )
 
 _BASDI = "Elmokadem and Yu, Biophys. J. 109, 1772, 2015"
@@ -98,11 +98,8 @@ def _inputs(drift: Trace) -> list[str]:
         sentences.append(f"The estimate excluded {counted(excluded, 'localization')}{where}.")
     if beads := sum(spot.used for spot in drift.spots):
         sentences.append(f"The estimate used {counted(beads, 'bead')}.")
-    if marks := [f"{mark.kind} ({share_text(mark)})" for mark in drift.camera_marks]:
-        sentences.append(
-            "Structure that stays with the camera was kept from biasing it; by share of the "
-            f"localizations, this was {listed(marks)}."
-        )
+    if marks := [f"{mark.kind} ({extent_text(mark)})" for mark in drift.camera_marks]:
+        sentences.append(f"It allowed for structure that stays with the camera: {listed(marks)}.")
     return sentences
 
 

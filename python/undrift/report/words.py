@@ -66,6 +66,12 @@ def share_text(mark: CameraMark) -> str:
     return f"{percent:.0f}%" if percent >= 9.95 else f"{percent:.2g}%"
 
 
+def extent_text(mark: CameraMark) -> str:
+    if mark.kind == "rim":
+        return f"which may hide {share_text(mark)} of the drift"
+    return f"{share_text(mark)} of the localizations"
+
+
 def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
@@ -91,7 +97,7 @@ def facts(
         jumps.append(f"{len(drift.jumps) - _MOST_JUMPS:,} more")
     marks = [
         f"{mark.kind}{f' on a grid of {length_text(mark.pitch)} nm' if mark.pitch else ''}, "
-        f"{share_text(mark)} of the localizations"
+        f"{extent_text(mark)}"
         for mark in drift.camera_marks
     ]
     ties = [
