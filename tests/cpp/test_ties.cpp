@@ -11,6 +11,7 @@
 #include "ties/constellation.hpp"
 #include "ties/graph.hpp"
 #include "ties/search.hpp"
+#include "ties/wander.hpp"
 #include "ties/warp.hpp"
 #include "undrift/align.hpp"
 
@@ -237,4 +238,21 @@ TEST(align_ties_the_same_sites_and_no_others) {
   test::check_refused([&] { align(std::vector{first.file(), first.file()}); },
                       "same localizations");
   test::check_refused([&] { align(std::vector{first.file(), Acquisition{}}); }, "file 2 has no");
+}
+
+TEST(only_the_same_wander_gives_high_odds) {
+  std::mt19937 random(1);
+  std::normal_distribution<double> noise;
+  const auto walk = [&] {
+    std::vector<double> values(2000);
+    for (std::size_t t = 1; t < values.size(); ++t) values[t] = values[t - 1] + 0.3 * noise(random);
+    return values;
+  };
+  const std::vector<double> x = walk(), y = walk();
+  check(shared_wander({x, y}, {x, y}, 0.25) > 20);
+  for (int trial = 0; trial < 100; ++trial) {
+    for (const double variance : {0.25, 4.0, 100.0}) {
+      check(shared_wander({x, y}, {walk(), walk()}, variance) < 7);
+    }
+  }
 }

@@ -54,7 +54,7 @@ void require_files(std::span<const Acquisition> files) {
     if (files[i].locs.count == 0) {
       throw Error(name_of(files, i) + " has no localizations; align the others without it");
     }
-    if (files[i].map) require_map(*files[i].map, name_of(files, i));
+    if (const auto& map = files[i].map) require_map(*map, name_of(files, i));
   }
 }
 
@@ -161,8 +161,7 @@ class Experiment {
     const Pose& pose = layout_.poses[own];
     const Portrait& portrait = portraits_[own];
     Footing footing;
-    footing.map.matrix =
-        files_[own].map ? times(pose.matrix, files_[own].map->linear.matrix) : pose.matrix;
+    footing.map.matrix = times(pose.matrix, files_[own].map.value_or(ColourMap()).linear.matrix);
     const Point centre = times(pose.matrix, portrait.centre()[0], portrait.centre()[1]);
     for (int axis = 0; axis < 2 && !footing.map.is_identity(); ++axis) {
       footing.map.centre[axis] = origin_[axis] + centre[axis] - pose.shift[axis];

@@ -196,6 +196,7 @@ void tie_heights(const Pairs& pairs, PairTie& found) {
   const double middle = median(steps);
   const double noise = median(variances);
   std::vector<double> squares;
+  squares.reserve(steps.size());
   for (const double step : steps) squares.push_back(square(step - middle));
   // Of two, neither can be blamed.
   const double allowed = square(moved) * std::max(quantile(squares, 2.0 / 3), noise);

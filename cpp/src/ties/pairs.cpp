@@ -107,13 +107,15 @@ class Search {
     add(a, b, tie_by_images(earlier, later, warp, 0, range(a, b), Tie::Kind::sites, job_));
   }
 
+  const Spectrum& spectrum(int own) {
+    std::optional<Spectrum>& kept = spectra_[own];
+    return kept ? *kept : kept.emplace(portraits_[own].blinks, cell_);
+  }
+
   void by_images(int a, int b) {
     if (portraits_[a].blinks.empty() || portraits_[b].blinks.empty()) return;
-    job_.for_each(2, [&](std::size_t end, int) {
-      const int own = end == 0 ? a : b;
-      if (!spectra_[own]) spectra_[own].emplace(portraits_[own].blinks, cell_);
-    });
-    for (const std::vector<Peak>& peaks : find_peaks(*spectra_[a], *spectra_[b], cell_)) {
+    job_.for_each(2, [&](std::size_t end, int) { spectrum(end == 0 ? a : b); });
+    for (const std::vector<Peak>& peaks : find_peaks(spectrum(a), spectrum(b), cell_)) {
       if (peaks.empty()) continue;
       // The camera's marks may make one of two peaks. Two that both hold are a riddle.
       const std::optional<PairTie> first = climb(a, b, peaks[0]);

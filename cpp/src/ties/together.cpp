@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
 #include <optional>
 
-#include "correlation/matrix.hpp"
 #include "data/linked.hpp"
 #include "likelihood/information.hpp"
 #include "likelihood/neighbourhood.hpp"
+#include "ties/wander.hpp"
 
 namespace undrift::ties {
 namespace {
@@ -17,15 +17,9 @@ namespace {
 // may differ in scale and direction.
 constexpr double tolerated_errors = 2.5;
 constexpr double tolerated_share = 0.01;
-// Traces are compared in this many runs of frames, and in twice as many until the most. No closer
-// correlation than this is believed, so that it takes many turns, and no single bend, to be
-// evident.
-constexpr int least_runs = 16;
-constexpr int most_runs = 256;
-constexpr double most_correlation = 0.95;
 // For the blinks, moves are fast if they take less than one of this many runs.
 constexpr int runs = 64;
-// In standard errors; chance reaches it 3 times in a million.
+// In standard deviations; chance reaches it less than once in 20,000 times.
 constexpr double least_evidence = 4.5;
 // The kernels that are tried, and the number of blinks.
 constexpr std::array<int, 2> steps{1, 5};
@@ -72,48 +66,17 @@ Comparison compare(const Portrait& lead, const Portrait& other, int axis) {
   return {sums[0] / total, variance(0) < allowed};
 }
 
-// The second differences of the means over `count` runs, in x and then y. A ramp has none, and they
-// are clipped so that no few outweigh the rest.
-std::vector<double> turns_of(const Trace& trace, int first, int frames, int count) {
-  std::vector<double> turns, sizes;
-  const int length = frames / count;
-  for (int axis = 0; axis < 2; ++axis) {
-    const auto sum = [&](int run) {
-      const auto begin = trace.value[axis].begin() + first + std::ptrdiff_t{run} * length;
-      return std::reduce(begin, begin + length);
-    };
-    for (int run = 2; run < count; ++run) {
-      turns.push_back(sum(run) - 2 * sum(run - 1) + sum(run - 2));
-      sizes.push_back(std::abs(turns.back()));
-    }
-  }
-  const double most = 2 * median(std::move(sizes));
-  for (double& turn : turns) turn = std::clamp(turn, -most, most);
-  return turns;
-}
-
-double correlation_of(std::span<const double> a, std::span<const double> b, std::size_t lag = 0) {
-  using correlation::dot;
-  return dot(a.subspan(lag), b.first(b.size() - lag)) /
-         (std::sqrt(dot(a, a) * dot(b, b)) + Information::tiny);
-}
-
-// How surely two traces take the same turns. Smooth ones have few that are independent (Bartlett).
-double shared_turns(const Portrait& lead, const Portrait& other) {
-  const auto [frames, lag] = Overlap(lead, other);
-  double evidence = 0;
-  for (int count = least_runs; count <= std::min(most_runs, frames.size()); count *= 2) {
-    const std::vector<double> a = turns_of(lead.trace, frames.begin + lag, frames.size(), count);
-    const std::vector<double> b = turns_of(other.trace, frames.begin, frames.size(), count);
-    double repeats = 1;
-    for (int apart = 1; apart < count / 4; ++apart) {
-      repeats += 2 * correlation_of(a, a, apart) * correlation_of(b, b, apart);
-    }
-    const double freedom = static_cast<double>(a.size()) / std::max(repeats, 1.0) - 1;
-    const double seen = std::clamp(correlation_of(a, b), 0.0, most_correlation);
-    evidence = std::max(evidence, std::sqrt(-std::max(freedom, 0.0) * std::log1p(-square(seen))));
-  }
-  return evidence;
+// In standard deviations, from the two traces.
+double shared_course(const Portrait& lead, const Portrait& other) {
+  const Overlap overlap(lead, other);
+  const auto course = [&](const Trace& trace, int first) {
+    return Course{std::span(trace.value[0]).subspan(first, overlap.frames.size()),
+                  std::span(trace.value[1]).subspan(first, overlap.frames.size())};
+  };
+  const double log_odds = shared_wander(course(lead.trace, overlap.frames.begin + overlap.lag),
+                                        course(other.trace, overlap.frames.begin),
+                                        lead.trace_variance + other.trace_variance);
+  return std::sqrt(2 * std::max(log_odds, 0.0));
 }
 
 // Twice the smooth part is taken off, which leaves nothing of a ramp or a bend.
@@ -204,7 +167,7 @@ std::optional<Member> join(const Portrait& lead, Portrait& other, bool declared,
       return std::nullopt;
     }
   }
-  member.evidence = other.trusted ? shared_turns(lead, other) : 0;
+  member.evidence = other.trusted ? shared_course(lead, other) : 0;
   if (member.evidence < least_evidence && frames.size() >= runs) {
     member.evidence = std::max(member.evidence, shared_moves(lead, other, job));
   }
@@ -286,6 +249,7 @@ std::vector<PairTie> share_traces(std::span<Portrait> portraits, bool declared, 
     });
     if (members.size() == 1) continue;
     std::vector<Trace> traces;
+    traces.reserve(members.size());
     for (const Member& member : members) traces.push_back(common_trace(members, member));
     for (std::size_t i = 0; i < members.size(); ++i) {
       if (i > 0) found.push_back(tie_to_lead(portraits, lead, members[i]));

@@ -73,7 +73,8 @@ std::string why_untied(const Footing& footing) {
   }
   return "Nothing ties it to " + footing.first +
          ": no beads, sites or structure match, directly or through other files. Its trace "
-         "carries on from the file before. Check that the field is the same, or add beads.";
+         "carries on from the file before. Check that the field is the same, or add beads. If the "
+         "files were imaged at the same time, name the tie \"together\".";
 }
 
 // Takes out what the file alone said of its error.
