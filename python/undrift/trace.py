@@ -94,7 +94,7 @@ class Trace:
         deformation: how the sample turned, shrank or bent besides; None where it is rigid.
         unremoved_motion: per axis, the RMS motion of the sample's parts against each other that
             was seen but not removed. It is in `stderr`.
-        loose_regions: parts of the raw field that move on their own, and did not inform the trace.
+        loose_regions: parts of the raw field that move on their own.
         stderr: (f, d) one standard deviation, about the trace's mean over the localizations.
         rms_stderr: per axis, the RMS of `stderr` over the localizations, which the verdict quotes.
             Over the frames for a trace that does not state it.

@@ -165,7 +165,9 @@ def test_a_loose_region_is_named_and_does_not_drag_the_rest():
     assert named[slides].mean() > 0.8
     assert named[~slides].mean() < 0.25
     assert sim.row_errors(drift)[~slides & ~named].std(axis=0).max() < 1
-    assert "Motion of its own was found in" in undrift.methods_paragraph(drift)
+    paragraph = undrift.methods_paragraph(drift, undrift.held_out_resolution(sim.locs, drift))
+    assert "Motion of its own was found in" in paragraph
+    assert "in the rest of the field" in paragraph
 
 
 def test_the_file_and_a_pickle_give_the_deformation_back_exactly(tmp_path):

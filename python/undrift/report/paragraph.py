@@ -58,7 +58,7 @@ def alignment_paragraph(drifts: Sequence[Trace]) -> str:
         sentences.append(f"A linear map was applied to {mapped} of them.")
     if bent := [drift.model for drift in drifts if drift.deformation]:
         motions = listed([MOTIONS[model] for model in MOTIONS if model in bent])
-        sentences.append(f"In {len(bent)} of them, the correction included {motions}.")
+        sentences.append(f"In {counted(len(bent), 'file')}, the correction included {motions}.")
     if loose := files_without_z_tie(drifts):
         sentences.append(f"In {counted(len(loose), 'file')}, z rests on a steady stage alone.")
     if errors := [error for drift in drifts if (error := drift.quoted_error)]:
@@ -132,10 +132,8 @@ def _shape(drift: Trace) -> list[str]:
             f"sample its mean shape; {deformation_range(deformation)}."
         )
     if drift.loose_regions:
-        sentences.append(
-            f"Motion of its own was found in {counted(len(drift.loose_regions), 'region')} of the "
-            "field, which did not inform the estimate."
-        )
+        regions = counted(len(drift.loose_regions), "region")
+        sentences.append(f"Motion of its own was found in {regions} of the field.")
     if motion := max(drift.unremoved_motion, default=0):
         sentences.append(
             f"The standard error includes up to {length_text(motion)} nm of motion within the "
@@ -149,6 +147,8 @@ def _gain(drift: Trace, resolution: Resolution, after: float) -> str:
         "The lateral resolution by Fourier ring correlation of early with late localizations "
         f"(threshold 1/7; {_RING_CORRELATION})"
     )
+    if drift.loose_regions:
+        text += ", in the rest of the field,"
     if not (drift.deformation or drift.values[:, :2].any()):
         return f"{text} was {resolution_text(after)}."
     figures = f"{resolution_text(after)} after"

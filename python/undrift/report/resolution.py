@@ -199,6 +199,8 @@ def _scored(field: Field, parts: list[_Part], procedure: str) -> Resolution:
     )
     if field.locs.usable is not None and not field.locs.usable.all():
         procedure += " Rows that were filtered out had no part in this."
+    if field.drift.loose_regions:
+        procedure += " Loose regions were not scored."
     if pitch := _pitch(field.drift):
         procedure += f" The frequencies of the camera's {length_text(pitch)} nm grid were left out."
     result = Resolution(procedure=procedure, rows=int(rows), curve_before=before, curve_after=after)
@@ -234,7 +236,7 @@ def _is_enough(rows: Rows) -> bool:
 
 
 def _unexcluded(rows: Rows, drift: Trace) -> Rows:
-    for region in drift.settings.get("exclude", ()):
+    for region in (*drift.settings.get("exclude", ()), *drift.loose_regions):
         inside = (rows.raw[:, :2] >= region[:2]) & (rows.raw[:, :2] <= region[2:])
         rows = rows.where(~inside.all(axis=1))
     return rows
