@@ -148,12 +148,19 @@ std::vector<int> find_ambiguous_jumps(const Cloud& cloud, const Kernel& kernel, 
                                       double range, const Job& job) {
   const Pieces pieces = split_at(cloud, trace.jumps);
   std::vector<int> ambiguous(trace.jumps.size());
+  // A jump that was needed while the trace was rough may not be any more.
+  Trace needed = trace;
+  verify_jumps(cloud, kernel, needed, job);
   job.for_each(ambiguous.size(), [&](std::size_t i, int) {
     const int jump = trace.jumps[i];
     const auto step = [&](int axis) {
       return trace.value[axis][jump] - trace.value[axis][jump - 1];
     };
     if (std::hypot(step(0), step(1)) < kernel.width()) return;
+    if (!std::ranges::binary_search(needed.jumps, jump)) {
+      ambiguous[i] = jump;
+      return;
+    }
     const ReferenceImage image = pieces.before(i + 1, trace.dims(), kernel);
     const std::span<const Blink> head = pieces.head(i + 1, verifying / 5);
     // Peaks come in opposite pairs, so one side of the trace's own is enough.
@@ -162,8 +169,8 @@ std::vector<int> find_ambiguous_jumps(const Cloud& cloud, const Kernel& kernel, 
       point.position[0] -= static_cast<float>(range) + 2 * kernel.radius();
     const Information rival =
         image.match(beside, image.best_shift(beside, range), Job()).information;
-    if (rival.significance() > evident_peak &&
-        rival.curvature > rival_curvature * image.match(head, {}, Job()).information.curvature) {
+    const Information own = image.match(head, {}, Job()).information;
+    if (rival.significance() > evident_peak && rival.curvature > rival_curvature * own.curvature) {
       ambiguous[i] = jump;
     }
   });
