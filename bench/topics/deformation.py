@@ -12,9 +12,9 @@ from ..rivals import RIVALS, smappy_told
 from ..scenes import SCENES
 from ..trials import Runner, Trial
 
-FRAMES, ROWS = 6000, 60_000
-COST_FRAMES, COST_ROWS = 20_000, (300_000, 1_000_000, 3_000_000)
-KNOTS = (2000, 1000, 500)  # SMAPpy's default comes first
+FRAMES, ROWS = 6000, 40_000
+COST_FRAMES, COST_ROWS = 20_000, (500_000, 2_000_000)
+KNOTS = (2000, 4000, 1000)  # SMAPpy's default comes first
 LIMIT = 15.0  # seconds for one trial
 SAMPLES = ("DNA-PAINT", "STORM")
 # Each with the transformation that SMAPpy is told. It has none that bends.
