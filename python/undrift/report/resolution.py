@@ -238,5 +238,5 @@ def _is_enough(rows: Rows) -> bool:
 def _unexcluded(rows: Rows, drift: Trace) -> Rows:
     for region in (*drift.settings.get("exclude", ()), *drift.loose_regions):
         inside = (rows.raw[:, :2] >= region[:2]) & (rows.raw[:, :2] <= region[2:])
-        rows = rows.where(~inside.all(axis=1))
+        rows = rows.where(~(inside[:, 0] & inside[:, 1]))
     return rows
