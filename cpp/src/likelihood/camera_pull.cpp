@@ -54,6 +54,7 @@ Mirrored look_both_ways(const Cloud& corrected, const Trace& trace, const Kernel
 Cloud background_of(const Cloud& sample, const Kernel& kernel) {
   const std::vector<Seen> seen = look(sample, kernel);
   std::vector<float> densities;
+  densities.reserve(seen.size());
   for (const Seen& one : seen) densities.push_back(one.density);
   const float most = median(std::move(densities));
   Cloud sparse;

@@ -89,6 +89,7 @@ class Modes {
 
 void add_bends(Modes& modes, std::size_t splines, int dims) {
   std::vector<Mode> bumps;
+  bumps.reserve(splines);
   for (std::size_t k = 0; k < splines; ++k)
     bumps.push_back(modes.remainder(Model::field, {{3 + k, 0, 1}}));
   std::vector<std::vector<double>> products(splines, std::vector<double>(splines));
@@ -101,6 +102,7 @@ void add_bends(Modes& modes, std::size_t splines, int dims) {
   for (const Eigenvector& bend : bends) {
     for (int axis = 0; axis < dims && bend.value > least; ++axis) {
       std::vector<Modes::Term> terms;
+      terms.reserve(splines);
       for (std::size_t k = 0; k < splines; ++k) terms.push_back({3 + k, axis, bend.vector[k]});
       modes.keep(modes.remainder(Model::field, terms), least);
     }

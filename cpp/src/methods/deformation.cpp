@@ -67,7 +67,7 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
                                             std::optional<Model> model, Job& job) {
   DeformationFit fit(linked, rigid.judged_axes(), model);
   Trace trace = rigid.trace;
-  std::optional<Straightened> best;
+  Straightened best;
   for (int round = 0; round < most_rounds; ++round) {
     job.report("fitting the deformation", static_cast<double>(round) / most_rounds);
     linked.locate(trace, job);
@@ -76,26 +76,26 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
     refine(fit, linked, trace, job);
     Deformation deformation = fit.release_translation(trace);
     if (deformation.model == Model::rigid) return std::nullopt;
-    const double before = unremoved(linked.movie, best ? best->finding : rigid);
+    const double before = unremoved(linked.movie, round > 0 ? best.finding : rigid);
     best = {linked.movie, {}};
-    straighten(deformation, best->movie, job);
-    best->finding = follow_molecules(best->movie, job, &trace);
-    best->finding.deformation = std::move(deformation);
-    trace = best->finding.trace;
+    straighten(deformation, best.movie, job);
+    best.finding = follow_molecules(best.movie, job, &trace);
+    best.finding.deformation = std::move(deformation);
+    trace = best.finding.trace;
     // A kernel that has only now become narrow will place the deformation better.
-    const double left = unremoved(linked.movie, best->finding);
+    const double left = unremoved(linked.movie, best.finding);
     if (left == 0 || left > before / 2) break;
   }
-  fit.add_variance(best->finding.trace);
+  fit.add_variance(best.finding.trace);
   // A smooth field across a tear leaves errors of both signs side by side, which only small cells
   // show.
-  if (best->finding.deformation.model == Model::field) {
-    LinkedMovie straight(best->movie, job);
+  if (best.finding.deformation.model == Model::field) {
+    LinkedMovie straight(best.movie, job);
     straight.locate(trace, job);
-    const LooseCells torn = find_loose_cells(straight, trace, best->finding.kernel, job);
-    best->finding.allow_for_deformation({torn.motion, torn.motion, 0});
-    if (unremoved(linked.movie, best->finding) >= tolerable_rest)
-      best->finding.loose_regions = torn.regions;
+    const LooseCells torn = find_loose_cells(straight, trace, best.finding.kernel, job);
+    best.finding.allow_for_deformation({torn.motion, torn.motion, 0});
+    if (unremoved(linked.movie, best.finding) >= tolerable_rest)
+      best.finding.loose_regions = torn.regions;
   }
   return best;
 }
