@@ -58,10 +58,10 @@ struct Table {
 };
 
 // Of a field of sites, with these beads.
-Portrait portrait_of(const std::vector<Point>& beads) {
+Dataset dataset_of(const std::vector<Point>& beads) {
   Job job;
   const Movie movie = load_movie(Table(scatter(300, 1), {}, 1).file().locs, {}, job);
-  Portrait own(movie, {}, Trace(2, movie.frames()), {0, movie.frames()}, {});
+  Dataset own(movie, {}, Trace(2, movie.frames()), {0, movie.frames()}, {});
   for (const auto& [x, y] : beads) own.beads.push_back({{x, y, 0}, {0.01, 0.01, 0}, false, {}, 1});
   return own;
 }
@@ -154,7 +154,7 @@ TEST(a_similarity_is_that_of_complex_least_squares) {
     squares += std::norm(at) / count;
   }
   const Complex slope = (product - mean_step * std::conj(mean_at)) / (squares - std::norm(mean_at));
-  const Field field = portrait_of({}).field;
+  const Field field = dataset_of({}).field;
   const WarpFit fit = fit_warp(places, field, {}, 0).value_or(WarpFit{});
   check_near(fit.warp.slope[0][0], slope.real(), 1e-9);
   check_near(fit.warp.slope[1][1], slope.real(), 1e-9);
@@ -176,7 +176,7 @@ TEST(beads_are_matched_though_some_are_lost_new_or_moved) {
   second[0][0] += 4;
   second[1][1] += 300;
   second.push_back({100, 100});
-  const auto found = tie_by_beads(portrait_of(first), portrait_of(second), {}, false);
+  const auto found = tie_by_beads(dataset_of(first), dataset_of(second), {}, false);
   const Tie tie = found ? found->tie : Tie{};
   check(tie.count == 5);
   check_near(tie.shift[0], 2500, 1e-3);
@@ -184,8 +184,8 @@ TEST(beads_are_matched_though_some_are_lost_new_or_moved) {
 }
 
 TEST(other_beads_and_marks_on_a_grid_tie_nothing) {
-  const Portrait first = portrait_of(scatter(12, 1));
-  Portrait second = first;
+  const Dataset first = dataset_of(scatter(12, 1));
+  Dataset second = first;
   for (unsigned seed = 2; seed < 200; ++seed) {
     const std::vector<Point> others = scatter(12, seed);
     for (std::size_t i = 0; i < others.size(); ++i)
@@ -196,7 +196,7 @@ TEST(other_beads_and_marks_on_a_grid_tie_nothing) {
   for (int row = 0; row < 5; ++row) {
     for (int column = 0; column < 5; ++column) grid.push_back({1500.0 * column, 1500.0 * row});
   }
-  check(!tie_by_beads(portrait_of(grid), portrait_of(grid), {}, false));
+  check(!tie_by_beads(dataset_of(grid), dataset_of(grid), {}, false));
 }
 
 TEST(the_graph_is_least_squares_within_each_group) {

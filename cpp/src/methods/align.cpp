@@ -17,9 +17,9 @@
 namespace undrift {
 namespace {
 
+using ties::Dataset;
 using ties::Matrix2;
 using ties::Point;
-using ties::Portrait;
 using ties::Pose;
 using ties::times;
 
@@ -114,8 +114,8 @@ class Experiment {
 
     const Trace trace = trace_of(drift);
     const Cloud cloud = ties::sample_blinks(movie, trace, 1, job);
-    Portrait& own =
-        portraits_.emplace_back(movie, cloud, trace, Interval{0, movie.frames()}, origin_);
+    Dataset& own =
+        datasets_.emplace_back(movie, cloud, trace, Interval{0, movie.frames()}, origin_);
     own.trusted = drift.verdict != Verdict::unreliable;
     own.shows_z &= !drift.blind_z;
     if (own.trusted && !options.exclude_beads) own.add_beads(movie, tracks, drift.spots, origin_);
@@ -125,18 +125,18 @@ class Experiment {
   Aligned finish(const Alignment& alignment, Zero zero, Job& job) && {
     job.report("aligning", 0);
     const std::vector<ties::PairTie> together =
-        ties::share_traces(portraits_, alignment.tie == Tie::Kind::together, job);
+        ties::share_traces(datasets_, alignment.tie == Tie::Kind::together, job);
     ties::MapRange range;
     if (alignment.map) range = {*alignment.map, *alignment.map};
-    std::vector<ties::PairTie> found = find_ties(portraits_, alignment.tie, range, job);
+    std::vector<ties::PairTie> found = find_ties(datasets_, alignment.tie, range, job);
     for (const ties::PairTie& own : together) {
       found.push_back(own);
       // Where the user has named another kind, the trace is shared but ties nothing.
       found.back().serves = !alignment.tie || alignment.tie == Tie::Kind::together;
     }
-    layout_ = lay_out(portraits_, std::move(found));
+    layout_ = lay_out(datasets_, std::move(found));
 
-    const Trace& first = portraits_[0].trace;
+    const Trace& first = datasets_[0].trace;
     const Shift start = to_drift(first, 0, {}, zero).at(0);
     for (int axis = 0; axis < first.dims(); ++axis) {
       for (Pose& pose : layout_.poses) pose.shift[axis] += start[axis] - first.value[axis][0];
@@ -159,35 +159,35 @@ class Experiment {
 
   [[nodiscard]] Footing footing_of(std::size_t own) const {
     const Pose& pose = layout_.poses[own];
-    const Portrait& portrait = portraits_[own];
+    const Dataset& dataset = datasets_[own];
     Footing footing;
     footing.map.matrix = times(pose.matrix, files_[own].map.value_or(ColourMap()).linear.matrix);
-    const Point centre = times(pose.matrix, portrait.centre()[0], portrait.centre()[1]);
+    const Point centre = times(pose.matrix, dataset.centre()[0], dataset.centre()[1]);
     for (int axis = 0; axis < 2 && !footing.map.is_identity(); ++axis) {
       footing.map.centre[axis] = origin_[axis] + centre[axis] - pose.shift[axis];
     }
     for (int axis = 0; axis < 3; ++axis) footing.variance[axis] = pose.paths[axis].variance;
     if (own > 0) footing.first = name_of(files_, 0);
-    footing.first_trusted = portraits_[0].trusted;
+    footing.first_trusted = datasets_[0].trusted;
     if (const ties::Path& path = pose.paths[0]; own > 0 && path.first == 0) {
       footing.tie = layout_.ties[path.tie];
       footing.partner = name_of(files_, other_end(*footing.tie, own));
     }
-    const auto has_z = [](const Portrait& other) { return other.trace.dims() == 3; };
-    const auto first_with_z = std::ranges::find_if(portraits_, has_z) - portraits_.begin();
-    footing.z_untied = has_z(portrait) && pose.paths[2].first != first_with_z;
+    const auto has_z = [](const Dataset& other) { return other.trace.dims() == 3; };
+    const auto first_with_z = std::ranges::find_if(datasets_, has_z) - datasets_.begin();
+    footing.z_untied = has_z(dataset) && pose.paths[2].first != first_with_z;
     for (const Tie& tie : layout_.ties) {
       if (tie.kind != Tie::Kind::together || std::ranges::count(tie.between, own) == 0) continue;
       footing.shares_with = name_of(files_, other_end(tie, own));
       footing.shares_z |= tie.ties_z;
-      footing.shared_variance = portrait.mean_variance();
+      footing.shared_variance = dataset.mean_variance();
     }
     return footing;
   }
 
   // The trace that, with `map` after it, does what the pose does.
   [[nodiscard]] Trace placed(std::size_t own, const LinearMap& map) const {
-    Trace trace = portraits_[own].trace;
+    Trace trace = datasets_[own].trace;
     const Matrix2 back = ties::inverse(map.matrix);
     const Point centre{map.centre[0] - origin_[0], map.centre[1] - origin_[1]};
     for (int t = 0; t < trace.frames(); ++t) {
@@ -208,8 +208,8 @@ class Experiment {
     if (own == 0) return {};
     const Drift& drift = so_far.drifts[own];
     std::size_t other = own - 1;
-    while (other > 0 && !layout_.are_simultaneous(portraits_, other, own)) --other;
-    const bool together = layout_.are_simultaneous(portraits_, other, own);
+    while (other > 0 && !layout_.are_simultaneous(datasets_, other, own)) --other;
+    const bool together = layout_.are_simultaneous(datasets_, other, own);
     if (!together) other = own - 1;
     const Drift& before = so_far.drifts[other];
     const std::int64_t common = std::max(drift.first_frame, before.first_frame);
@@ -232,7 +232,7 @@ class Experiment {
   std::vector<std::uint64_t> fingerprints_;
   Shift origin_{};
   std::vector<Drift> drifts_;
-  std::vector<Portrait> portraits_;
+  std::vector<Dataset> datasets_;
   ties::Layout layout_;
 };
 

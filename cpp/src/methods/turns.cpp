@@ -13,14 +13,14 @@
 namespace undrift {
 namespace {
 
-using ties::Portrait;
+using ties::Dataset;
 
 std::vector<SpotTrack> within(std::span<const SpotTrack> tracks, Interval frames) {
   std::vector<SpotTrack> parts;
   for (const SpotTrack& track : tracks) {
     const auto begin = std::ranges::lower_bound(track.frame, frames.begin) - track.frame.begin();
     const auto end = std::ranges::lower_bound(track.frame, frames.end) - track.frame.begin();
-    if (end - begin < Portrait::least_bead_rows) continue;
+    if (end - begin < Dataset::least_bead_rows) continue;
     const auto cut = [&]<class Values>(const Values& all) {
       return all.empty() ? Values() : Values(all.begin() + begin, all.begin() + end);
     };
@@ -77,16 +77,16 @@ Turns tie_turns(const Movie& movie, std::span<const SpotTrack> tracks, Finding& 
   Trace& trace = finding.trace;
   const std::vector<Interval> runs = runs_between(finding.seams, movie.frames());
   const Cloud cloud = ties::sample_blinks(movie, trace, runs.size(), job);
-  std::vector<Portrait> portraits;
+  std::vector<Dataset> datasets;
   for (const Interval run : runs) {
-    Portrait& own = portraits.emplace_back(movie, cloud, trace, run, movie.origin);
+    Dataset& own = datasets.emplace_back(movie, cloud, trace, run, movie.origin);
     own.shows_z &= !finding.blind_z;
     const std::vector<SpotTrack> parts = within(tracks, run);
     own.add_beads(movie, parts, classify_spots(parts, movie, &trace).spots, movie.origin);
   }
   // A trace is a translation. What a richer map would explain is in the ties' errors.
   const ties::MapRange shift_only{MapKind::shift, MapKind::shift};
-  ties::Layout layout = lay_out(portraits, find_ties(portraits, std::nullopt, shift_only, job));
+  ties::Layout layout = lay_out(datasets, find_ties(datasets, std::nullopt, shift_only, job));
   if (layout.ties.empty()) return {};
 
   Turns turns;
@@ -122,7 +122,7 @@ Turns tie_turns(const Movie& movie, std::span<const SpotTrack> tracks, Finding& 
     }
   }
   for (Tie& tie : layout.ties) {
-    for (std::int64_t& end : tie.between) end = portraits[end].first_frame;
+    for (std::int64_t& end : tie.between) end = datasets[end].first_frame;
   }
   turns.ties = std::move(layout.ties);
   return turns;

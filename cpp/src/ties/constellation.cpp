@@ -53,7 +53,7 @@ struct Constellation {
 };
 
 // Without the spots that stand still at one place on the camera in both. Ascending in x.
-std::vector<Bead> candidates(const Portrait& own, const Portrait& other, bool vouched) {
+std::vector<Bead> candidates(const Dataset& own, const Dataset& other, bool vouched) {
   std::vector<Bead> beads = own.beads;
   const double near = std::max(own.precision[0], other.precision[0]);
   std::erase_if(beads, [&](const Bead& bead) {
@@ -122,15 +122,15 @@ Constellation likeliest(std::span<const Bead> earlier, std::span<const Bead> lat
     });
   };
   double rival = 0;
-  double ways = 0;
+  double summed_odds = 0;
   for (const Constellation& other : all) {
     if (std::ranges::any_of(other.pairs, shares_a_pair)) {
-      ways += std::exp(other.log_odds - best.log_odds);
+      summed_odds += std::exp(other.log_odds - best.log_odds);
     } else {
       rival = std::max(rival, other.log_odds);
     }
   }
-  best.log_odds += std::log(ways);
+  best.log_odds += std::log(summed_odds);
   // The edge of a field takes a row of a grid away, so a rival need not be quite as likely.
   best.log_odds -= 2 * rival > best.log_odds ? best.log_odds : rival;
   return best;
@@ -208,7 +208,7 @@ void tie_heights(const Pairs& pairs, PairTie& found) {
 
 }  // namespace
 
-std::optional<PairTie> tie_by_beads(const Portrait& earlier, const Portrait& later, MapRange range,
+std::optional<PairTie> tie_by_beads(const Dataset& earlier, const Dataset& later, MapRange range,
                                     bool vouched) {
   const std::vector<Bead> first = candidates(earlier, later, vouched);
   const std::vector<Bead> second = candidates(later, earlier, vouched);
@@ -223,9 +223,11 @@ std::optional<PairTie> tie_by_beads(const Portrait& earlier, const Portrait& lat
   drop_moved(pairs);
 
   std::vector<double> variances;
+  variances.reserve(pairs.size());
   for (const Pair& pair : pairs) variances.push_back(pair.lateral_variance());
   const double typical = median(std::move(variances));
   std::vector<Place> places;
+  places.reserve(pairs.size());
   for (const Pair& pair : pairs) {
     // What a bead does between two files does not show in its variance, so none outweighs the rest.
     const double weight = 1 / std::max(pair.lateral_variance(), typical);

@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "likelihood/information.hpp"
+#include "ties/match_source.hpp"
 #include "ties/patches.hpp"
-#include "ties/witness.hpp"
 
 namespace undrift::ties {
 namespace {
 
-// Blinks of both portraits in the first sample.
+// Blinks of both datasets in the first sample.
 constexpr double first_sample = 12'000;
 // In standard errors of the curvature, over patches: what a tie needs along its poorest direction,
 // which takes a dozen patches or more, and what makes a larger sample needless.
@@ -42,7 +42,7 @@ struct Summit {
 
 class Climb {
  public:
-  Climb(const Portrait& earlier, const Portrait& later, MapRange range, const Job& job)
+  Climb(const Dataset& earlier, const Dataset& later, MapRange range, const Job& job)
       : earlier_(earlier), later_(later), range_(range), job_(job) {}
 
   // Narrows the kernel while the peak is sure, and returns the most precise.
@@ -94,13 +94,13 @@ class Climb {
   }
 
  private:
-  const Portrait& earlier_;
-  const Portrait& later_;
+  const Dataset& earlier_;
+  const Dataset& later_;
   MapRange range_;
   const Job& job_;
 };
 
-Kernel narrowest_of(const Portrait& earlier, const Portrait& later) {
+Kernel narrowest_of(const Dataset& earlier, const Dataset& later) {
   Kernel kernel;
   kernel.typical_variance =
       (earlier.narrowest.typical_variance + later.narrowest.typical_variance) / 2;
@@ -108,11 +108,11 @@ Kernel narrowest_of(const Portrait& earlier, const Portrait& later) {
   return kernel;
 }
 
-double first_share(const Portrait& earlier, const Portrait& later) {
+double first_share(const Dataset& earlier, const Dataset& later) {
   return first_sample / static_cast<double>(earlier.blinks.size() + later.blinks.size());
 }
 
-void tie_heights(const Portrait& earlier, const Portrait& later, double share, PairTie& found,
+void tie_heights(const Dataset& earlier, const Dataset& later, double share, PairTie& found,
                  const Job& job) {
   Kernel kernel = narrowest_of(earlier, later);
   kernel.step = 1;
@@ -133,7 +133,7 @@ void tie_heights(const Portrait& earlier, const Portrait& later, double share, P
 
 }  // namespace
 
-bool share_sites(const Portrait& earlier, const Portrait& later, const Warp& warp, const Job& job) {
+bool share_sites(const Dataset& earlier, const Dataset& later, const Warp& warp, const Job& job) {
   if (earlier.blinks.empty() || later.blinks.empty()) return false;
   const Kernel kernel = narrowest_of(earlier, later);
   for (double share = 2 * first_share(earlier, later);; share *= 4) {
@@ -143,7 +143,7 @@ bool share_sites(const Portrait& earlier, const Portrait& later, const Warp& war
   }
 }
 
-std::optional<PairTie> tie_by_images(const Portrait& earlier, const Portrait& later,
+std::optional<PairTie> tie_by_images(const Dataset& earlier, const Dataset& later,
                                      const Warp& start, double width, MapRange range,
                                      std::optional<Tie::Kind> kind, const Job& job) {
   Kernel kernel = narrowest_of(earlier, later);

@@ -1,10 +1,10 @@
-// The tie by images: the likelihood of one portrait's blinks under the other's image.
+// The tie by images: the likelihood of one dataset's blinks under the other's image.
 #pragma once
 
 #include <optional>
 
 #include "runtime/job.hpp"
-#include "ties/portrait.hpp"
+#include "ties/dataset.hpp"
 #include "ties/warp.hpp"
 
 namespace undrift::ties {
@@ -12,11 +12,11 @@ namespace undrift::ties {
 /// Climbs from `start`, which is good to about `width` nm, with the kernel that tells most. Empty
 /// unless the images match in many places, and along both axes. A match that the camera's marks
 /// could explain does not serve. `kind` is sites or structure if the user has named it.
-std::optional<PairTie> tie_by_images(const Portrait& earlier, const Portrait& later,
+std::optional<PairTie> tie_by_images(const Dataset& earlier, const Dataset& later,
                                      const Warp& start, double width, MapRange range,
                                      std::optional<Tie::Kind> kind, const Job& job);
 
 /// Whether the two show the same molecules, once `warp` is taken off the later.
-bool share_sites(const Portrait& earlier, const Portrait& later, const Warp& warp, const Job& job);
+bool share_sites(const Dataset& earlier, const Dataset& later, const Warp& warp, const Job& job);
 
 }  // namespace undrift::ties

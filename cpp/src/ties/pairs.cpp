@@ -23,15 +23,14 @@ constexpr double small_variance = 0.5;
 
 class Search {
  public:
-  Search(std::span<const Portrait> portraits, std::optional<Tie::Kind> kind, MapRange range,
-         Job& job)
-      : portraits_(portraits),
-        spectra_(portraits.size()),
-        groups_(portraits.size()),
+  Search(std::span<const Dataset> datasets, std::optional<Tie::Kind> kind, MapRange range, Job& job)
+      : datasets_(datasets),
+        spectra_(datasets.size()),
+        groups_(datasets.size()),
         kind_(kind),
         range_(range),
         job_(job) {
-    for (const Portrait& own : portraits) {
+    for (const Dataset& own : datasets) {
       if (!own.trusted || own.blinks.empty()) continue;
       cell_ = std::max(
           {cell_, cell_precisions * own.precision[0], own.field.side() / (2.0 * Spectrum::size)});
@@ -56,7 +55,7 @@ class Search {
  private:
   template <class Compare>
   void for_pairs(int stage, const Compare& compare) {
-    const auto count = static_cast<int>(portraits_.size());
+    const auto count = static_cast<int>(datasets_.size());
     for (const bool always : {true, false}) {
       for (int b = 1; b < count; ++b) {
         job_.report("aligning",
@@ -65,7 +64,7 @@ class Search {
         for (int back = 0; back < b; ++back) {
           const int a = back == 0 ? 0 : b - back;
           if (always != (a == 0 || a == b - 1)) continue;
-          if (!portraits_[a].trusted || !portraits_[b].trusted) continue;
+          if (!datasets_[a].trusted || !datasets_[b].trusted) continue;
           if (always || groups_.first(a) != groups_.first(b)) compare(a, b);
         }
       }
@@ -74,18 +73,18 @@ class Search {
 
   // Whether its tie to the first leaves nothing for another to add.
   [[nodiscard]] bool is_settled(int own) const {
-    const Portrait& portrait = portraits_[own];
+    const Dataset& dataset = datasets_[own];
     return own == 0 || std::ranges::any_of(found_, [&](const PairTie& one) {
              const Tie& tie = one.tie;
              return tie.between[0] == 0 && tie.between[1] == own &&
-                    (tie.ties_z || !portrait.shows_z) &&
+                    (tie.ties_z || !dataset.shows_z) &&
                     square(tie.standard_error[0]) + square(tie.standard_error[1]) <
-                        2 * small_variance * portrait.trace_variance;
+                        2 * small_variance * dataset.trace_variance;
            });
   }
 
   [[nodiscard]] MapRange range(int a, int b) const {
-    const bool known = (a == 0 || portraits_[a].has_map) && portraits_[b].has_map;
+    const bool known = (a == 0 || datasets_[a].has_map) && datasets_[b].has_map;
     return known ? MapRange{MapKind::shift, MapKind::shift} : range_;
   }
 
@@ -99,8 +98,8 @@ class Search {
 
   // Beads may creep between files, so the same sites add to them where the files follow each other.
   void by_beads(int a, int b) {
-    const Portrait& earlier = portraits_[a];
-    const Portrait& later = portraits_[b];
+    const Dataset& earlier = datasets_[a];
+    const Dataset& later = datasets_[b];
     if (!add(a, b, tie_by_beads(earlier, later, range(a, b), kind_.has_value()))) return;
     const Warp warp = found_.back().warp();
     if (kind_ || a + 1 != b || !share_sites(earlier, later, warp, job_)) return;
@@ -109,11 +108,11 @@ class Search {
 
   const Spectrum& spectrum(int own) {
     std::optional<Spectrum>& kept = spectra_[own];
-    return kept ? *kept : kept.emplace(portraits_[own].blinks, cell_);
+    return kept ? *kept : kept.emplace(datasets_[own].blinks, cell_);
   }
 
   void by_images(int a, int b) {
-    if (portraits_[a].blinks.empty() || portraits_[b].blinks.empty()) return;
+    if (datasets_[a].blinks.empty() || datasets_[b].blinks.empty()) return;
     job_.for_each(2, [&](std::size_t end, int) { spectrum(end == 0 ? a : b); });
     for (const std::vector<Peak>& peaks : find_peaks(spectrum(a), spectrum(b), cell_)) {
       if (peaks.empty()) continue;
@@ -131,8 +130,8 @@ class Search {
 
   // Tries the turns around the torus that leave the least shift, and so the most overlap.
   [[nodiscard]] std::optional<PairTie> climb(int a, int b, const Peak& peak) const {
-    const Portrait& earlier = portraits_[a];
-    const Portrait& later = portraits_[b];
+    const Dataset& earlier = datasets_[a];
+    const Dataset& later = datasets_[b];
     const double turn = cell_ * Spectrum::size;
     std::optional<PairTie> best;
     for (int alias = 0; alias < 4 && !(best && best->tie.evidence > sure_evidence); ++alias) {
@@ -154,7 +153,7 @@ class Search {
     return best && best->serves ? best : std::nullopt;
   }
 
-  std::span<const Portrait> portraits_;
+  std::span<const Dataset> datasets_;
   std::vector<std::optional<Spectrum>> spectra_;
   Groups groups_;
   std::vector<PairTie> found_;
@@ -166,9 +165,9 @@ class Search {
 
 }  // namespace
 
-std::vector<PairTie> find_ties(std::span<const Portrait> portraits, std::optional<Tie::Kind> kind,
+std::vector<PairTie> find_ties(std::span<const Dataset> datasets, std::optional<Tie::Kind> kind,
                                MapRange range, Job& job) {
-  return Search(portraits, kind, range, job).run();
+  return Search(datasets, kind, range, job).run();
 }
 
 }  // namespace undrift::ties

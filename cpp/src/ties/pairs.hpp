@@ -1,4 +1,4 @@
-// Which pairs of portraits are compared, and by what.
+// Which pairs of datasets are compared, and by what.
 #pragma once
 
 #include <optional>
@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "runtime/job.hpp"
-#include "ties/portrait.hpp"
+#include "ties/dataset.hpp"
 #include "ties/warp.hpp"
 
 namespace undrift::ties {
 
-/// Each trusted portrait is compared with the first, with the one before if that can add to it, and
+/// Each trusted dataset is compared with the first, with the one before if that can add to it, and
 /// with the others as long as nothing connects them, so the cost follows their number wherever
 /// there are ties. Only ties of `kind` are sought, if it is given.
-std::vector<PairTie> find_ties(std::span<const Portrait> portraits, std::optional<Tie::Kind> kind,
+std::vector<PairTie> find_ties(std::span<const Dataset> datasets, std::optional<Tie::Kind> kind,
                                MapRange range, Job& job);
 
 }  // namespace undrift::ties

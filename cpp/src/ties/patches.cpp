@@ -26,7 +26,7 @@ struct Sums {
 
 }  // namespace
 
-Overlay::Overlay(const Portrait& earlier, const Portrait& later, const Warp& warp, double share,
+Overlay::Overlay(const Dataset& earlier, const Dataset& later, const Warp& warp, double share,
                  float radius)
     : warp_(warp), field_(earlier.field), tiles_(field_, share, least_tile * radius) {
   image = take_sample(earlier.blinks, tiles_, std::numeric_limits<double>::infinity(), Job());

@@ -1,4 +1,4 @@
-// Two portraits laid over each other, and their match summed over patches of the field.
+// Two datasets laid over each other, and their match summed over patches of the field.
 #pragma once
 
 #include <span>
@@ -6,7 +6,7 @@
 
 #include "likelihood/information.hpp"
 #include "runtime/job.hpp"
-#include "ties/portrait.hpp"
+#include "ties/dataset.hpp"
 #include "ties/warp.hpp"
 
 namespace undrift::ties {
@@ -26,7 +26,7 @@ struct Patches {
 class Overlay {
  public:
   /// Takes the blinks on tiles that cover about `share` of the field, for kernels up to `radius`.
-  Overlay(const Portrait& earlier, const Portrait& later, const Warp& warp, double share,
+  Overlay(const Dataset& earlier, const Dataset& later, const Warp& warp, double share,
           float radius);
 
   /// Takes another warp off the points, which must be near the last, for kernels up to `radius`.

@@ -4,7 +4,7 @@
 #include <complex>
 #include <vector>
 
-#include "ties/portrait.hpp"
+#include "ties/dataset.hpp"
 
 namespace undrift::ties {
 

@@ -24,7 +24,7 @@ constexpr double least_evidence = 4.5;
 // The kernels that are tried, and the number of blinks.
 constexpr std::array<int, 2> steps{1, 5};
 constexpr std::size_t most_blinks = 30'000;
-// Of an untrusted portrait's blinks: how many may lie outside the frames of the others.
+// Of an untrusted dataset's blinks: how many may lie outside the frames of the others.
 constexpr double most_uncovered = 0.01;
 
 // The frames of `other` that `lead` has too, and how much later they come in `lead`.
@@ -32,7 +32,7 @@ struct Overlap {
   Interval frames;
   int lag = 0;
 
-  Overlap(const Portrait& lead, const Portrait& other) {
+  Overlap(const Dataset& lead, const Dataset& other) {
     const std::int64_t apart = other.first_frame - lead.first_frame;
     if (apart >= lead.trace.frames() || -apart >= other.trace.frames()) return;
     lag = static_cast<int>(apart);
@@ -45,7 +45,7 @@ struct Comparison {
   bool agree = false;
 };
 
-Comparison compare(const Portrait& lead, const Portrait& other, int axis) {
+Comparison compare(const Dataset& lead, const Dataset& other, int axis) {
   const auto [frames, lag] = Overlap(lead, other);
   double total = 0;
   std::array<double, 2> sums{}, squares{};
@@ -67,7 +67,7 @@ Comparison compare(const Portrait& lead, const Portrait& other, int axis) {
 }
 
 // In standard deviations, from the two traces.
-double shared_course(const Portrait& lead, const Portrait& other) {
+double shared_course(const Dataset& lead, const Dataset& other) {
   const Overlap overlap(lead, other);
   const auto course = [&](const Trace& trace, int first) {
     return Course{std::span(trace.value[0]).subspan(first, overlap.frames.size()),
@@ -94,7 +94,7 @@ std::vector<double> fast_part(std::span<const double> values, double frames) {
 
 // The score test of whether the blinks of `other` make the fast moves of `lead`. It needs no trace
 // of their own, and sees moves that are too small for one.
-double shared_moves(const Portrait& lead, const Portrait& other, const Job& job) {
+double shared_moves(const Dataset& lead, const Dataset& other, const Job& job) {
   const auto [frames, lag] = Overlap(lead, other);
   const double run_frames = static_cast<double>(frames.size()) / runs;
   const auto run_of = [&, begin = frames.begin](int t) {
@@ -144,13 +144,13 @@ double shared_moves(const Portrait& lead, const Portrait& other, const Job& job)
 }
 
 struct Member {
-  Portrait* portrait;
+  Dataset* dataset;
   // Its trace less the lead's.
   Shift offset{};
   double evidence = 0;
 };
 
-std::optional<Member> join(const Portrait& lead, Portrait& other, bool declared, const Job& job) {
+std::optional<Member> join(const Dataset& lead, Dataset& other, bool declared, const Job& job) {
   const Interval frames = Overlap(lead, other).frames;
   if (frames.size() <= 0) return std::nullopt;
   Member member{&other};
@@ -178,15 +178,15 @@ std::optional<Member> join(const Portrait& lead, Portrait& other, bool declared,
 // A smoother trace misses what a richer one misses and more, so their errors are not independent:
 // the weights go with the inverse variance squared, and the variance is the least of theirs.
 Trace common_trace(std::span<const Member> members, const Member& own) {
-  const Portrait& lead = *members[0].portrait;
-  Trace trace = own.portrait->trace;
+  const Dataset& lead = *members[0].dataset;
+  Trace trace = own.dataset->trace;
   for (int axis = 0; axis < (lead.shows_z ? trace.dims() : 2); ++axis) {
     std::vector<double> sums(trace.frames()), weights(sums);
     std::vector<double> least(trace.frames(), Movie::unknown_variance);
     for (const Member& member : members) {
-      const Portrait& other = *member.portrait;
+      const Dataset& other = *member.dataset;
       if (!other.trusted || (axis == 2 && !other.shows_z)) continue;
-      const auto [frames, lag] = Overlap(other, *own.portrait);
+      const auto [frames, lag] = Overlap(other, *own.dataset);
       for (int t = frames.begin; t < frames.end; ++t) {
         const double variance = other.trace.variance[axis][t + lag];
         const double weight = 1 / (square(variance) + Information::tiny);
@@ -195,7 +195,7 @@ Trace common_trace(std::span<const Member> members, const Member& own) {
         least[t] = std::min(least[t], variance);
       }
     }
-    const Interval covered = Overlap(lead, *own.portrait).frames;
+    const Interval covered = Overlap(lead, *own.dataset).frames;
     for (int t = 0; t < trace.frames(); ++t) {
       const int from = weights[t] > 0 ? t : std::clamp(t, covered.begin, covered.end - 1);
       trace.value[axis][t] = sums[from] / weights[from] + own.offset[axis];
@@ -203,8 +203,8 @@ Trace common_trace(std::span<const Member> members, const Member& own) {
       trace.variance[axis][t] = from == t ? least[t] : square(lead.field.side());
     }
   }
-  if (!own.portrait->trusted) trace.jumps.clear();
-  const auto [frames, lag] = Overlap(lead, *own.portrait);
+  if (!own.dataset->trusted) trace.jumps.clear();
+  const auto [frames, lag] = Overlap(lead, *own.dataset);
   std::erase_if(trace.jumps, [&, lag = lag](int t) { return lead.trace.jumps_near(t + lag); });
   for (const int t : lead.trace.jumps) {
     if (t - lag > frames.begin && t - lag < frames.end) trace.jumps.push_back(t - lag);
@@ -213,8 +213,8 @@ Trace common_trace(std::span<const Member> members, const Member& own) {
   return trace;
 }
 
-PairTie tie_to_lead(std::span<const Portrait> all, const Portrait& lead, const Member& member) {
-  const Portrait& other = *member.portrait;
+PairTie tie_to_lead(std::span<const Dataset> all, const Dataset& lead, const Member& member) {
+  const Dataset& other = *member.dataset;
   const double sign = &lead < &other ? 1 : -1;
   Shift shift{}, variance{};
   for (int axis = 0; axis < 3; ++axis) {
@@ -231,16 +231,16 @@ PairTie tie_to_lead(std::span<const Portrait> all, const Portrait& lead, const M
 
 }  // namespace
 
-std::vector<PairTie> share_traces(std::span<Portrait> portraits, bool declared, const Job& job) {
-  std::vector<Portrait*> left;
-  for (Portrait& portrait : portraits) left.push_back(&portrait);
+std::vector<PairTie> share_traces(std::span<Dataset> datasets, bool declared, const Job& job) {
+  std::vector<Dataset*> left;
+  for (Dataset& dataset : datasets) left.push_back(&dataset);
   std::ranges::stable_sort(
-      left, {}, [](const Portrait* own) { return std::pair(!own->trusted, own->trace_variance); });
+      left, {}, [](const Dataset* own) { return std::pair(!own->trusted, own->trace_variance); });
   std::vector<PairTie> found;
   while (!left.empty() && left.front()->trusted) {
-    const Portrait& lead = *left.front();
+    const Dataset& lead = *left.front();
     std::vector<Member> members{{left.front()}};
-    std::erase_if(left, [&](Portrait* other) {
+    std::erase_if(left, [&](Dataset* other) {
       if (other == &lead) return true;
       job.poll_if_due();
       const std::optional<Member> member = join(lead, *other, declared, job);
@@ -252,8 +252,8 @@ std::vector<PairTie> share_traces(std::span<Portrait> portraits, bool declared, 
     traces.reserve(members.size());
     for (const Member& member : members) traces.push_back(common_trace(members, member));
     for (std::size_t i = 0; i < members.size(); ++i) {
-      if (i > 0) found.push_back(tie_to_lead(portraits, lead, members[i]));
-      members[i].portrait->retrace(std::move(traces[i]));
+      if (i > 0) found.push_back(tie_to_lead(datasets, lead, members[i]));
+      members[i].dataset->retrace(std::move(traces[i]));
     }
   }
   return found;

@@ -5,16 +5,16 @@
 #include <vector>
 
 #include "runtime/job.hpp"
-#include "ties/portrait.hpp"
+#include "ties/dataset.hpp"
 #include "ties/warp.hpp"
 
 namespace undrift::ties {
 
-/// Gives those portraits that were imaged together one trace, each with its own offset, and returns
+/// Gives those datasets that were imaged together one trace, each with its own offset, and returns
 /// their ties. One that was not trusted is, if the others cover its frames.
 ///
 /// Rounds in turn may settle alike, so the traces must share their small, fast moves, unless the
 /// user has `declared` the files to be simultaneous. They must agree in any case.
-std::vector<PairTie> share_traces(std::span<Portrait> portraits, bool declared, const Job& job);
+std::vector<PairTie> share_traces(std::span<Dataset> datasets, bool declared, const Job& job);
 
 }  // namespace undrift::ties

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "ties/portrait.hpp"
+#include "ties/dataset.hpp"
 #include "undrift/align.hpp"
 
 namespace undrift::ties {
@@ -20,7 +20,7 @@ struct Warp {
     return {offset[0] + part[0], offset[1] + part[1]};
   }
 
-  /// The linear part of the way from the later to the earlier.
+  /// The linear part of the map from the later to the earlier.
   [[nodiscard]] Matrix2 matrix() const {
     return {{{1 - slope[0][0], -slope[0][1]}, {-slope[1][0], 1 - slope[1][1]}}};
   }
@@ -64,7 +64,7 @@ struct MapRange {
 std::optional<WarpFit> fit_warp(std::span<const Place> places, const Field& field, MapRange range,
                                 double least_dispersion);
 
-/// What one kind of evidence says about two portraits.
+/// What one kind of evidence says about two datasets.
 struct PairTie {
   /// `between` holds their indices. `shift` is the later's position less the earlier's, at the
   /// origin.

@@ -1,4 +1,4 @@
-#include "ties/witness.hpp"
+#include "ties/match_source.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -56,10 +56,10 @@ std::optional<bool> exceeds(std::vector<double> sums, const Limit& limit) {
   return total(sums) > 0;
 }
 
-bool cameras_coincide(const Portrait& earlier, const Portrait& later, const Warp& warp,
+bool cameras_coincide(const Dataset& earlier, const Dataset& later, const Warp& warp,
                       double radius) {
   const Point shift = warp(later.centre()[0], later.centre()[1]);
-  const auto drift = [](const Portrait& own, std::size_t k, int axis) {
+  const auto drift = [](const Dataset& own, std::size_t k, int axis) {
     return own.trace.value[axis][own.blinks[k * own.blinks.size() / frames_tried].frame()];
   };
   int near = 0;
@@ -131,7 +131,7 @@ std::optional<bool> shows_same_sites(const Overlay& overlay, const Kernel& kerne
   return exceeds(across, [&](std::size_t i) { return least_sharpening * broad[i]; });
 }
 
-bool may_be_the_camera(const Portrait& earlier, const Portrait& later, const Warp& warp,
+bool may_be_the_camera(const Dataset& earlier, const Dataset& later, const Warp& warp,
                        const Kernel& kernel, double share, const Patches& patches, const Job& job) {
   if (!cameras_coincide(earlier, later, warp, kernel.radius())) return false;
   const Overlay corrected(earlier, later, warp, share, kernel.radius());

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "runtime/job.hpp"
+#include "ties/dataset.hpp"
 #include "ties/patches.hpp"
-#include "ties/portrait.hpp"
 
 namespace undrift::ties {
 
@@ -17,7 +17,7 @@ std::optional<bool> shows_same_sites(const Overlay& overlay, const Kernel& kerne
 /// Noisy pixels, dust and rims are shared by all files, and match where the camera's coordinates
 /// coincide. A match there must be sharper for the correction, or hold most of both images.
 /// `patches` is the match, on `share` of the field.
-bool may_be_the_camera(const Portrait& earlier, const Portrait& later, const Warp& warp,
+bool may_be_the_camera(const Dataset& earlier, const Dataset& later, const Warp& warp,
                        const Kernel& kernel, double share, const Patches& patches, const Job& job);
 
 }  // namespace undrift::ties

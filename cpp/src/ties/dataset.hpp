@@ -1,4 +1,4 @@
-// What a tie needs of one file, or of one run of channels.
+// A dataset is one file, or one run of channels, reduced to what a tie needs.
 #pragma once
 
 #include <array>
@@ -49,19 +49,19 @@ struct Bead {
   int tracks = 1;
 };
 
-/// The blinks for this many `portraits` of a movie, corrected by `trace`. Of a large movie, only
+/// The blinks for this many `datasets` of a movie, corrected by `trace`. Of a large movie, only
 /// some of the frames are linked.
-Cloud sample_blinks(const Movie& movie, const Trace& trace, std::size_t portraits, const Job& job);
+Cloud sample_blinks(const Movie& movie, const Trace& trace, std::size_t datasets, const Job& job);
 
-/// Positions are corrected by `trace`, and count from an origin that all portraits share.
-struct Portrait {
+/// Positions are corrected by `trace`, and count from an origin that all datasets share.
+struct Dataset {
   /// A spot with fewer localizations is no use as a bead.
   static constexpr int least_bead_rows = 24;
 
   /// Of `frames` of a movie. `cloud` is from `sample_blinks` with the trace `whole`. `origin` is
   /// the shared one.
-  Portrait(const Movie& movie, const Cloud& cloud, const Trace& whole, Interval frames,
-           const Shift& origin);
+  Dataset(const Movie& movie, const Cloud& cloud, const Trace& whole, Interval frames,
+          const Shift& origin);
 
   /// Adds those of the tracks that are beads, by `spots`, with what they show of its frames.
   void add_beads(const Movie& movie, std::span<const SpotTrack> tracks, std::span<const Spot> spots,

@@ -1,4 +1,4 @@
-#include "ties/portrait.hpp"
+#include "ties/dataset.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -89,13 +89,13 @@ double typical_variance(const Trace& trace) {
 
 }  // namespace
 
-Cloud sample_blinks(const Movie& movie, const Trace& trace, std::size_t portraits, const Job& job) {
+Cloud sample_blinks(const Movie& movie, const Trace& trace, std::size_t datasets, const Job& job) {
   Cloud cloud;
   const auto locate = [&](const Movie& rows) {
     locate_blinks(rows, link_blinks(rows, trace.jumps, rows.has_blinks, job), trace, cloud, job);
   };
   const std::size_t wanted =
-      rows_per_blink * std::max<std::size_t>(portraits * most_blinks, movie.size() / blink_divisor);
+      rows_per_blink * std::max<std::size_t>(datasets * most_blinks, movie.size() / blink_divisor);
   if (movie.size() <= 2 * wanted) {
     if (movie.size() > 0) locate(movie);
     return cloud;
@@ -112,8 +112,8 @@ Cloud sample_blinks(const Movie& movie, const Trace& trace, std::size_t portrait
   return cloud;
 }
 
-Portrait::Portrait(const Movie& movie, const Cloud& cloud, const Trace& whole, Interval frames,
-                   const Shift& origin)
+Dataset::Dataset(const Movie& movie, const Cloud& cloud, const Trace& whole, Interval frames,
+                 const Shift& origin)
     : first_frame(movie.first_frame + frames.begin),
       field(movie),
       precision(movie.precision),
@@ -159,8 +159,8 @@ Portrait::Portrait(const Movie& movie, const Cloud& cloud, const Trace& whole, I
   if (!blinks.empty()) narrowest = narrowest_kernel(movie, blinks);
 }
 
-void Portrait::add_beads(const Movie& movie, std::span<const SpotTrack> tracks,
-                         std::span<const Spot> spots, const Shift& origin) {
+void Dataset::add_beads(const Movie& movie, std::span<const SpotTrack> tracks,
+                        std::span<const Spot> spots, const Shift& origin) {
   const auto start = static_cast<int>(first_frame - movie.first_frame);
   for (std::size_t k = 0; k < tracks.size(); ++k) {
     const SpotTrack& track = tracks[k];
@@ -196,7 +196,7 @@ void Portrait::add_beads(const Movie& movie, std::span<const SpotTrack> tracks,
   }
 }
 
-void Portrait::retrace(Trace better) {
+void Dataset::retrace(Trace better) {
   shift_along(blinks, trace, 1);
   shift_along(blinks, better, -1);
   for (int axis = 0; axis < trace.dims(); ++axis) {
@@ -212,7 +212,7 @@ void Portrait::retrace(Trace better) {
   trusted = true;
 }
 
-Shift Portrait::mean_variance() const {
+Shift Dataset::mean_variance() const {
   const std::size_t count = blinks.empty() ? trace.frames() : blinks.size();
   Shift mean{};
   for (int axis = 0; axis < trace.dims(); ++axis) {
@@ -224,7 +224,7 @@ Shift Portrait::mean_variance() const {
   return mean;
 }
 
-void Portrait::take_map(const ColourMap& given, const Shift& origin) {
+void Dataset::take_map(const ColourMap& given, const Shift& origin) {
   const Matrix2& matrix = given.linear.matrix;
   const Point at_origin = given.linear(origin[0] - given.shift[0], origin[1] - given.shift[1]);
   camera = {origin[0] - at_origin[0], origin[1] - at_origin[1], given.shift[2]};
