@@ -224,7 +224,7 @@ std::vector<CellMotion> motion_by_cell(const CellGrid& grid, const CellScores& s
   std::vector<CellMotion> motion(grid.cells());
   for (int cell = 0; cell < grid.cells(); ++cell) {
     const double own = squares[cell] / weight[cell];
-    if (own > 2 * scores.seeming_motion) motion[cell] = {own, squares[cell] / usual};
+    motion[cell] = {own, squares[cell] / usual, own <= 2 * scores.seeming_motion};
   }
   return motion;
 }

@@ -72,6 +72,8 @@ struct CellMotion {
   double squared = 0;
   /// Its chi-squared, over that of the usual cell.
   double evidence = 0;
+  /// It is no more than a structure may seem to move.
+  bool seeming = true;
 };
 
 std::vector<CellMotion> motion_by_cell(const CellGrid& grid, const CellScores& scores);

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "data/compare.hpp"
 #include "data/sample.hpp"
 #include "likelihood/camera_pull.hpp"
+#include "likelihood/match.hpp"
 #include "methods/molecules.hpp"
 #include "refine/deform.hpp"
 #include "undrift/error.hpp"
@@ -24,6 +26,7 @@ constexpr double settled_search = 0.15;
 constexpr double tolerable_rest = 0.5;
 // Of the blinks: the most that can be loose while the others are the sample.
 constexpr double most_loose = 0.5;
+constexpr Row least_suspect_rows = 200;
 
 // In precisions.
 double unremoved(const Movie& movie, const Finding& finding) {
@@ -100,26 +103,49 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
   return best;
 }
 
+template <class Wanted>
+Movie part_of(const Movie& movie, const Wanted& wanted) {
+  std::vector<Row> rows;
+  for (Row row = 0; row < movie.size(); ++row) {
+    if (wanted(movie.position[0][row], movie.position[1][row])) rows.push_back(row);
+  }
+  return movie.select(rows);
+}
+
 // The trace of the rest, with the loose part's motion still in its error bars.
 Finding without_loose_cells(const Movie& movie, const Finding& rigid, const LooseCells& loose,
                             Job& job) {
-  std::vector<Row> rows;
-  for (Row row = 0; row < movie.size(); ++row) {
-    const auto holds = [&](const Region& cell) {
-      return cell.holds(movie.position[0][row], movie.position[1][row]);
-    };
-    if (std::ranges::none_of(loose.regions, holds) || std::ranges::none_of(loose.cells, holds))
-      rows.push_back(row);
-  }
-  Finding found = follow_molecules(movie.select(rows), job, &rigid.trace);
+  const Movie rest = part_of(movie, [&](float x, float y) {
+    const auto holds = [&](const Region& cell) { return cell.holds(x, y); };
+    return std::ranges::none_of(loose.regions, holds) || std::ranges::none_of(loose.cells, holds);
+  });
+  Finding found = follow_molecules(rest, job, &rigid.trace);
+  found.suspects = rigid.suspects;
   found.allow_for_deformation(rigid.unremoved);
   found.allow_for_deformation({loose.motion, loose.motion, 0});
+  found.loose_regions = loose.regions;
   return found;
 }
 
-}  // namespace
+// A region that moves far no longer matches itself, so its scores only hint at it. A suspect gets a
+// trace of its own, and the cells of the whole field choose between the two.
+LooseCells follow_suspects(const Movie& movie, const Finding& found, Job& job) {
+  for (const Region& suspect : found.suspects) {
+    const Movie part = part_of(movie, [&](float x, float y) { return suspect.holds(x, y); });
+    if (part.size() < least_suspect_rows) continue;
+    const Finding own = follow_molecules(part, job);
+    if (own.objections.no_structure || may_be_captured(part, own.trace) ||
+        lateral_distance(part, own.trace, found.trace) < tolerable_rest * movie.precision[0])
+      continue;
+    LinkedMovie linked(movie, job);
+    LooseCells loose = cells_that_follow(linked, own.trace, found.trace, found.kernel, job);
+    // A trace gains about its degrees of freedom on the rows that it was fitted to.
+    if (loose.gain > 4 * (least_jump_gain + own.freedom)) return loose;
+  }
+  return {};
+}
 
-Finding follow_deformation(Movie& movie, Finding rigid, std::optional<Model> model, Job& job) {
+Finding follow_smooth_field(Movie& movie, Finding rigid, std::optional<Model> model, Job& job) {
   const bool wanted = model ? model != Model::rigid : unremoved(movie, rigid) > 0;
   if (rigid.objections.no_structure || (!wanted && unremoved(movie, rigid) < tolerable_rest))
     return rigid;
@@ -130,15 +156,26 @@ Finding follow_deformation(Movie& movie, Finding rigid, std::optional<Model> mod
     // No smooth field fits. If most of the sample is rigid, that part is followed.
     linked.locate(rigid.trace, job);
     const LooseCells loose = find_loose_cells(linked, rigid.trace, rigid.kernel, job);
-    if (loose.share > 0 && loose.share < most_loose && !(model && fitted)) {
-      rigid = without_loose_cells(movie, rigid, loose, job);
-      rigid.loose_regions = loose.regions;
-      return rigid;
-    }
+    if (loose.share > 0 && loose.share < most_loose && !(model && fitted))
+      return without_loose_cells(movie, rigid, loose, job);
   }
   if (!fitted) return rigid;
   movie = std::move(fitted->movie);
   return std::move(fitted->finding);
+}
+
+}  // namespace
+
+Finding follow_deformation(Movie& movie, Finding rigid, std::optional<Model> model, Job& job) {
+  Finding found = follow_smooth_field(movie, std::move(rigid), model, job);
+  if (found.objections.any()) return found;
+  const LooseCells loose = follow_suspects(movie, found, job);
+  if (loose.motion <= found.unremoved[0]) return found;
+  if (found.deformation.model == Model::rigid && loose.share < most_loose)
+    return without_loose_cells(movie, found, loose, job);
+  found.allow_for_deformation({loose.motion, loose.motion, 0});
+  found.loose_regions = loose.regions;
+  return found;
 }
 
 void require_rigid(const Options& options) {

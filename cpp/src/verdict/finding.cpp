@@ -126,8 +126,9 @@ Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
                                                  longest_period * linked.field.side(), job);
   finding.unmatched = std::move(seen.unmatched);
   const Cloud sample = thin_evenly(linked.cloud);
-  finding.allow_for_deformation(
-      measure_deformation(linked, refined.choice, sample, finding.trace, job));
+  Rigidity rigidity = measure_rigidity(linked, refined.choice, sample, finding.trace, job);
+  finding.allow_for_deformation(rigidity.motion);
+  finding.suspects = std::move(rigidity.suspects);
   examine_camera(linked, refined, sample, finding, job);
   if (linked.movie.dims == 3) examine_z(linked, refined, finding, job);
   return finding;

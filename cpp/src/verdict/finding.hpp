@@ -54,6 +54,8 @@ struct Finding {
   /// These count from the movie's origin and first frame.
   Deformation deformation;
   std::vector<Region> loose_regions;
+  /// See Rigidity.
+  std::vector<Region> suspects;
   /// z is left as it is.
   bool blind_z = false;
   /// The share of the localizations that lie at the edge of the field.

@@ -4,10 +4,13 @@
 #include <cmath>
 #include <utility>
 
+#include "data/compare.hpp"
 #include "data/sample.hpp"
 #include "likelihood/camera_pull.hpp"
 #include "likelihood/cells.hpp"
 #include "likelihood/edges.hpp"
+#include "likelihood/match.hpp"
+#include "likelihood/neighbourhood.hpp"
 
 namespace undrift {
 namespace {
@@ -21,6 +24,9 @@ constexpr int named_cells = 20;
 constexpr int periods = 4;
 // The chi-squared of a cell that evidently moves, over the usual one.
 constexpr double evident_cell = 8;
+// The same, for one that is worth a trace of its own, and how many of those are tried.
+constexpr double suspect_cell = 6;
+constexpr std::size_t most_suspects = 3;
 // In cells: the gap that one region may have, since a sparse sample leaves many empty.
 constexpr int reach = 3;
 constexpr int least_others = 2;
@@ -45,6 +51,34 @@ void gather(const CellGrid& grid, int cell, std::vector<bool>& open, Region& reg
   }
 }
 
+void name_cells(const CellGrid& grid, std::vector<bool> open, LooseCells& loose) {
+  for (int cell = 0; cell < grid.cells(); ++cell) {
+    if (open[cell]) loose.cells.push_back(grid.region_of(cell));
+  }
+  for (int cell = 0; cell < grid.cells(); ++cell) {
+    if (open[cell]) gather(grid, cell, open, loose.regions.emplace_back(grid.region_of(cell)));
+  }
+}
+
+std::vector<Region> suspects_among(const CellGrid& grid, std::span<const CellScores> by_kernel,
+                                   double precision) {
+  std::vector<double> evidence(grid.cells());
+  for (const CellScores& scores : by_kernel) {
+    const std::vector<CellMotion> seen = motion_by_cell(grid, scores);
+    for (int cell = 0; cell < grid.cells(); ++cell) {
+      if (seen[cell].squared > square(precision / 2))
+        evidence[cell] = std::max(evidence[cell], seen[cell].evidence);
+    }
+  }
+  std::vector<Region> suspects;
+  while (suspects.size() < most_suspects) {
+    const auto most = std::ranges::max_element(evidence);
+    if (std::exchange(*most, 0) < suspect_cell) break;
+    suspects.push_back(grid.region_of(static_cast<int>(most - evidence.begin())));
+  }
+  return suspects;
+}
+
 }  // namespace
 
 Kernel wide_kernel(const LinkedMovie& linked, const Kernel& chosen, std::size_t blinks) {
@@ -55,20 +89,24 @@ Kernel wide_kernel(const LinkedMovie& linked, const Kernel& chosen, std::size_t 
   return long_lag_kernel(linked, chosen, std::clamp(step, chosen.step, chosen.step + 12), blinks);
 }
 
-std::array<double, 3> measure_deformation(const LinkedMovie& linked, const Choice& choice,
-                                          Cloud thinned, const Trace& trace, const Job& job) {
+Rigidity measure_rigidity(const LinkedMovie& linked, const Choice& choice, Cloud thinned,
+                          const Trace& trace, const Job& job) {
   const CellGrid grid(linked, measured_cells, periods);
   Kernel narrow = choice.kernel;
   narrow.blind_frames = long_lag(linked);
   const Kernel wide = wide_kernel(linked, choice.kernel, thinned.size());
+  std::array<CellScores, 2> scores;
   std::array<std::array<double, 3>, 2> motion{};
   job.for_each(2, [&](std::size_t task, int) {
     if (task == 0) mark_edges(thinned, linked.field, trace, wide.radius(), Job());
-    motion[task] = shared_motion(grid, task == 0 ? score_cells(grid, thinned, trace, 2, wide, Job())
-                                                 : score_cells(grid, choice.sample, trace,
-                                                               linked.movie.dims, narrow, Job()));
+    scores[task] = task == 0
+                       ? score_cells(grid, thinned, trace, 2, wide, Job())
+                       : score_cells(grid, choice.sample, trace, linked.movie.dims, narrow, Job());
+    motion[task] = shared_motion(grid, scores[task]);
   });
-  return {std::max(motion[0][0], motion[1][0]), std::max(motion[0][1], motion[1][1]), motion[1][2]};
+  return {
+      {std::max(motion[0][0], motion[1][0]), std::max(motion[0][1], motion[1][1]), motion[1][2]},
+      suspects_among(grid, scores, linked.movie.precision[0])};
 }
 
 LooseCells find_loose_cells(const LinkedMovie& linked, const Trace& trace, const Kernel& chosen,
@@ -83,7 +121,7 @@ LooseCells find_loose_cells(const LinkedMovie& linked, const Trace& trace, const
     const std::vector<CellMotion> seen =
         motion_by_cell(grid, score_cells(grid, sample, trace, 2, kernel, job));
     for (int cell = 0; cell < grid.cells(); ++cell) {
-      if (seen[cell].evidence < evident_cell) continue;
+      if (seen[cell].seeming || seen[cell].evidence < evident_cell) continue;
       motion[cell] = {std::max(motion[cell].squared, seen[cell].squared),
                       std::max(motion[cell].evidence, seen[cell].evidence)};
     }
@@ -99,7 +137,6 @@ LooseCells find_loose_cells(const LinkedMovie& linked, const Trace& trace, const
     for (int other = 0; other < grid.cells(); ++other)
       near += moves(other) && are_near(grid, cell, other) ? 1 : 0;
     open[cell] = moves(cell) && (near > least_others || motion[cell].evidence > 3 * evident_cell);
-    if (open[cell]) loose.cells.push_back(grid.region_of(cell));
   }
   shift_along(sample, trace, 1);
   for (const Blink& blink : sample) {
@@ -108,9 +145,41 @@ LooseCells find_loose_cells(const LinkedMovie& linked, const Trace& trace, const
     loose.share += 1 / static_cast<double>(sample.size());
     loose.motion += motion[cell].squared / 2 / static_cast<double>(sample.size());
   }
-  for (int cell = 0; cell < grid.cells(); ++cell) {
-    if (open[cell]) gather(grid, cell, open, loose.regions.emplace_back(grid.region_of(cell)));
+  name_cells(grid, std::move(open), loose);
+  return loose;
+}
+
+LooseCells cells_that_follow(LinkedMovie& linked, const Trace& other, const Trace& trace,
+                             const Kernel& kernel, const Job& job) {
+  std::vector<float> gain;
+  for (const Trace* each : {&other, &trace}) {
+    linked.locate(*each, job);
+    gain.resize(linked.cloud.size());
+    // Each pair is seen from both of its ends.
+    const float weight = each == &other ? 0.5F : -0.5F;
+    sum_views(Neighbourhood(linked.cloud, trace.dims(), kernel, job), job, 0,
+              [&](int&, Row i, const View& view) {
+                gain[i] += weight * kernel.log_likelihood(view.density);
+              });
   }
+  const CellGrid grid(linked, named_cells, periods);
+  std::vector<double> gains(grid.cells()), shares(grid.cells());
+  shift_along(linked.cloud, trace, 1);
+  for (std::size_t i = 0; i < gain.size(); ++i) {
+    const int cell = grid.cell_of(linked.cloud[i].position[0], linked.cloud[i].position[1]);
+    gains[cell] += gain[i];
+    shares[cell] += 1 / static_cast<double>(gain.size());
+  }
+  LooseCells loose;
+  std::vector<bool> open(grid.cells());
+  for (int cell = 0; cell < grid.cells(); ++cell) {
+    open[cell] = gains[cell] > least_jump_gain / 2;
+    if (!open[cell]) continue;
+    loose.share += shares[cell];
+    loose.gain += gains[cell];
+  }
+  loose.motion = loose.share * square(lateral_distance(linked.movie, other, trace));
+  name_cells(grid, std::move(open), loose);
   return loose;
 }
 
