@@ -240,6 +240,14 @@ TEST(align_ties_the_same_sites_and_no_others) {
   test::check_refused([&] { align(std::vector{first.file(), Acquisition{}}); }, "file 2 has no");
 }
 
+TEST(a_steep_ramp_is_no_wander) {
+  for (const int frames : {129, 600, 1001}) {
+    std::vector<double> ramp(frames);
+    for (int t = 0; t < frames; ++t) ramp[t] = 2.0 * t;
+    check(shared_wander({ramp, ramp}, {ramp, ramp}, 0.01) < 1);
+  }
+}
+
 TEST(only_the_same_wander_gives_high_odds) {
   std::mt19937 random(1);
   std::normal_distribution<double> noise;

@@ -58,12 +58,12 @@ std::vector<Vector> modes_of(int runs) {
 }
 
 // nm RMS in each mode.
-Vector amplitudes(std::span<const double> values, const std::vector<Vector>& modes) {
+Vector amplitudes(std::span<const double> values, std::size_t run_frames,
+                  const std::vector<Vector>& modes) {
   const std::size_t runs = modes[0].size();
   Vector means(runs), all(modes.size());
   for (std::size_t i = 0; i < runs; ++i) {
-    const std::size_t begin = i * values.size() / runs;
-    const auto run = values.subspan(begin, (i + 1) * values.size() / runs - begin);
+    const auto run = values.subspan(i * run_frames, run_frames);
     means[i] = std::reduce(run.begin(), run.end()) / static_cast<double>(run.size());
   }
   for (std::size_t k = 0; k < modes.size(); ++k) all[k] = dot(means, modes[k]) / std::sqrt(runs);
@@ -91,12 +91,16 @@ double noise_for(const Vector& power, double variance) {
 // Savage and Dickey's ratio: the density of the lead's modes given the other's trace, over that
 // without it. If they are random, its mean is 1 whatever the other's errors truly are.
 double shared_wander(Course lead, Course other, double variance) {
-  const auto runs = static_cast<int>(std::min<std::size_t>(most_runs, lead[0].size()));
+  // Runs of unequal lengths would turn a ramp into a ripple, the same in both traces.
+  const std::size_t run_frames = (std::max<std::size_t>(lead[0].size(), 1) - 1) / most_runs + 1;
+  const auto runs = static_cast<int>(lead[0].size() / run_frames);
   if (runs < least_runs) return 0;
   const std::vector<Vector> modes = modes_of(runs);
   const auto count = static_cast<int>(modes.size());
-  const std::array led{amplitudes(lead[0], modes), amplitudes(lead[1], modes)};
-  const std::array own{amplitudes(other[0], modes), amplitudes(other[1], modes)};
+  const std::array led{amplitudes(lead[0], run_frames, modes),
+                       amplitudes(lead[1], run_frames, modes)};
+  const std::array own{amplitudes(other[0], run_frames, modes),
+                       amplitudes(other[1], run_frames, modes)};
   const auto squared = [&](int k) { return (square(led[0][k]) + square(led[1][k])) / 2; };
   Vector power(count);
   for (int k = smooth_modes; k < count; ++k) {
