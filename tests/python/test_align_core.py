@@ -187,6 +187,51 @@ def test_a_colours_map_is_fitted_to_beads_or_to_sites(slope, beads, rng):
     assert min(align([first, second], fit="shift")[1].rms_stderr[:1]) > 5
 
 
+def test_a_change_of_shape_between_files_is_in_the_error(rng):
+    sites, beads = scatter(rng, 900), scatter(rng, 4)
+    bend = 8 * np.sqrt(2) * np.cos(2 * np.pi * sites[:, ::-1] / SIDE)
+    for marks in ((), beads):
+        rounds = [image(rng, at, stage(rng, [0, 0]), beads=marks) for at in (sites, sites + bend)]
+        assert align(rounds)[1].rms_stderr == pytest.approx((8, 8), rel=0.35)
+
+
+def slide(kind, stage, **settings):
+    settings = {"files": 2, "frames": 600, "beads": 12, "per_frame": 0, "step": (18, 25)} | settings
+    return undrift.simulate_experiment(kind, stage=stage, **settings).tables
+
+
+@pytest.mark.parametrize(
+    ("kind", "motion"),
+    [("cameras", undrift.Stage(settle=150)), ("exchange", undrift.Stage(ramp=1000))],
+)
+def test_a_smooth_drift_leaves_a_slides_colour_shift_in_doubt(kind, motion):
+    drift = undrift.align(slide(kind, motion))[1]
+    assert [tie.kind for tie in drift.ties] == ["beads"]
+    assert drift.alignment.colour_shift[:2] == pytest.approx((18, 25), abs=2)
+    assert max(drift.alignment.colour_stderr) > 50
+    assert any("too smooth" in reason for reason in drift.reasons)
+
+
+def test_files_declared_together_keep_their_beads():
+    drift = undrift.align(slide("cameras", undrift.Stage(settle=150)), tie="together")[1]
+    assert kinds(drift) == {"beads"}
+    assert drift.alignment.colour_shift[:2] == pytest.approx((18, 25), abs=0.5)
+    assert max(drift.alignment.colour_stderr) < 0.5
+
+
+def test_a_ties_shift_is_the_step_between_the_traces_under_a_map():
+    first, second = undrift.align(slide("exchange", undrift.Stage(walk=0.5), magnification=0.002))
+    assert second.map is not None
+    assert second.ties[0].shift[:2] == pytest.approx(second.values[0] - first.values[-1], abs=1e-3)
+
+
+def test_the_stated_error_says_that_it_excludes_the_cameras_offset(rng):
+    drift = stage(rng, [0, 0], walk=0.5)
+    first, second = align([image(rng, scatter(rng, 800), drift) for _ in range(2)])
+    assert "excludes the offset between the cameras" in second.reasons[0]
+    assert "excludes" not in first.reasons[0]
+
+
 def test_threads_and_the_order_of_rows_change_nothing(rng):
     centres = scatter(rng, 300)
     rounds = [image(rng, clustered(rng, centres), stage(rng, [90 * k, 0])) for k in range(3)]

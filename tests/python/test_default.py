@@ -116,7 +116,14 @@ def test_channels_one_after_the_other_make_no_jump(same_image):
     channel = scene.locs.frame // 2500
     position = scene.locs.position + np.outer(channel, (40, -25))
     drift = estimate(Localizations(scene.locs.frame, position, 10.0, channel))
-    assert_right(scene, drift, within=2)
+    if same_image:  # The sites tie the turns, so their offset is measured and removed.
+        assert [(tie.kind, tie.used) for tie in drift.channel_ties] == [("sites", True)]
+        assert drift.channel_ties[0].shift[:2] == pytest.approx((40, -25), abs=3)
+        step = np.outer(np.arange(5000) // 2500, (40, -25))
+        assert (drift.values - scene.drift.values - step).std(axis=0).max() < 2
+        assert drift.verdict == "ok"
+    else:
+        assert_right(scene, drift, within=2)
 
 
 def test_beads_that_follow_the_sample_are_used_unless_excluded():

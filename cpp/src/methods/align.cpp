@@ -146,8 +146,9 @@ class Experiment {
       const Footing footing = footing_of(i);
       aligned.drifts.push_back(
           pronounce_tied(std::move(drifts_[i]), placed(i, footing.map), footing));
-      aligned.maps.push_back(colour_map(aligned, footing));
+      add_colour_map(footing, aligned);
     }
+    for (Tie& tie : layout_.ties) centre_step(aligned.drifts, tie);
     aligned.ties = std::move(layout_.ties);
     return aligned;
   }
@@ -172,6 +173,11 @@ class Experiment {
     if (const ties::Path& path = pose.paths[0]; own > 0 && path.first == 0) {
       footing.tie = layout_.ties[path.tie];
       footing.partner = name_of(files_, other_end(*footing.tie, own));
+    }
+    for (std::size_t at = own; footing.tie && at > 0;) {
+      const Tie& tie = layout_.ties[layout_.poses[at].paths[0].tie];
+      footing.unmeasured_offset |= assumes_register(tie);
+      at = other_end(tie, at);
     }
     const auto has_z = [](const Dataset& other) { return other.trace.dims() == 3; };
     const auto first_with_z = std::ranges::find_if(datasets_, has_z) - datasets_.begin();
@@ -201,21 +207,31 @@ class Experiment {
     return trace;
   }
 
-  // Of the last of the drifts. Its shift adds to that of a file with which it shares a moment: one
-  // that was imaged with it, or else the one before.
-  [[nodiscard]] ColourMap colour_map(const Aligned& so_far, const Footing& footing) const {
+  // Under a map, a shift depends on where it is taken: the layout takes it at the origin, and the
+  // drifts at the map's centre.
+  void centre_step(std::span<const Drift> drifts, Tie& tie) const {
+    const auto [a, b] = tie.between;
+    const std::array frames =
+        meeting_frames(datasets_[a], datasets_[b], layout_.are_simultaneous(datasets_, a, b));
+    for (const int end : {0, 1}) {
+      const std::int64_t own = tie.between[end];
+      const Shift centred = drifts[own].at(drifts[own].first_frame + frames[end]);
+      const Shift at_origin = layout_.poses[own].drift(datasets_[own].trace, frames[end]);
+      for (int axis = 0; axis < 2; ++axis) {
+        tie.shift[axis] += (end == 0 ? -1 : 1) * (centred[axis] - at_origin[axis]);
+      }
+    }
+  }
+
+  // Of the last of the drifts, with the stage at one place where it meets the `other` file.
+  [[nodiscard]] ColourMap colour_map(const Aligned& so_far, const Footing& footing,
+                                     std::size_t other, bool together) const {
     const std::size_t own = so_far.maps.size();
-    if (own == 0) return {};
     const Drift& drift = so_far.drifts[own];
-    std::size_t other = own - 1;
-    while (other > 0 && !layout_.are_simultaneous(datasets_, other, own)) --other;
-    const bool together = layout_.are_simultaneous(datasets_, other, own);
-    if (!together) other = own - 1;
     const Drift& before = so_far.drifts[other];
-    const std::int64_t common = std::max(drift.first_frame, before.first_frame);
-    const Shift to = drift.at(together ? common : drift.first_frame);
-    const Shift from =
-        before.at(together ? common : before.first_frame + std::ssize(before.values));
+    const auto [end, start] = meeting_frames(datasets_[other], datasets_[own], together);
+    const Shift to = drift.at(drift.first_frame + start);
+    const Shift from = before.at(before.first_frame + end);
     ColourMap map{drift.map, {}, {}};
     for (int axis = 0; axis < std::min(drift.dims, before.dims); ++axis) {
       const double stage = from[axis] - so_far.maps[other].shift[axis];
@@ -223,9 +239,36 @@ class Experiment {
       if (axis < 2) map.linear.centre[axis] += stage;
       const bool tied = footing.tie && (axis < 2 || !footing.z_untied);
       map.standard_error[axis] =
-          tied ? std::sqrt(footing.variance[axis]) : drift.rms_standard_error[axis];
+          std::max(tied ? std::sqrt(footing.variance[axis]) : drift.rms_standard_error[axis],
+                   so_far.maps[other].standard_error[axis]);
     }
     return map;
+  }
+
+  // Its shift adds to that of a file with which it shares a moment: one that was imaged with it, or
+  // else the one before.
+  void add_colour_map(const Footing& footing, Aligned& so_far) const {
+    const std::size_t own = so_far.maps.size();
+    if (own == 0) return so_far.maps.push_back({});
+    for (std::size_t other = own; other-- > 0;) {
+      if (!layout_.are_simultaneous(datasets_, other, own)) continue;
+      return so_far.maps.push_back(colour_map(so_far, footing, other, true));
+    }
+    ColourMap map = colour_map(so_far, footing, own - 1, false);
+    if (footing.tie && traces_agree(datasets_[own - 1], datasets_[own])) {
+      // A smooth drift fits files in turn and files imaged together alike. Optics shift a colour
+      // little, so the smaller shift is taken, and the error reaches to the other.
+      ColourMap rival = colour_map(so_far, footing, own - 1, true);
+      const auto length = [](const Shift& shift) { return std::hypot(shift[0], shift[1]); };
+      if (length(rival.shift) < length(map.shift)) std::swap(map, rival);
+      Shift doubt{};
+      for (int axis = 0; axis < 3; ++axis) {
+        doubt[axis] = map.shift[axis] - rival.shift[axis];
+        map.standard_error[axis] = std::hypot(map.standard_error[axis], doubt[axis]);
+      }
+      explain_unknown_timing(name_of(files_, own - 1), length(doubt), so_far.drifts[own]);
+    }
+    so_far.maps.push_back(map);
   }
 
   std::span<const Acquisition> files_;

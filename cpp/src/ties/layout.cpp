@@ -69,13 +69,10 @@ void state_step(std::span<const Dataset> datasets, const Layout& layout, Tie& ti
   const bool together = layout.are_simultaneous(datasets, a, b);
   const Dataset& earlier = datasets[a];
   const Dataset& later = datasets[b];
-  const std::int64_t common = std::max(earlier.first_frame, later.first_frame);
-  const auto end =
-      static_cast<int>(together ? common - earlier.first_frame : earlier.trace.frames());
-  const auto start = static_cast<int>(together ? common - later.first_frame : 0);
+  const auto [end, start] = meeting_frames(earlier, later, together);
   const Pose& first = layout.poses[a];
   const Pose& second = layout.poses[b];
-  const Shift from = first.drift(earlier.trace, together ? end : end - 1);
+  const Shift from = first.drift(earlier.trace, end);
   const Shift to = second.drift(later.trace, start);
   for (int axis = 0; axis < (tie.ties_z ? 3 : 2); ++axis) {
     tie.shift[axis] += (to[axis] - second.shift[axis]) - (from[axis] - first.shift[axis]);
@@ -95,6 +92,12 @@ bool Layout::are_simultaneous(std::span<const Dataset> datasets, std::size_t a,
   const std::int64_t lag = datasets[b].first_frame - datasets[a].first_frame;
   return together.first(a) == together.first(b) && lag < datasets[a].trace.frames() &&
          -lag < datasets[b].trace.frames();
+}
+
+std::array<int, 2> meeting_frames(const Dataset& earlier, const Dataset& later, bool together) {
+  if (!together) return {earlier.trace.frames() - 1, 0};
+  const auto lag = static_cast<int>(later.first_frame - earlier.first_frame);
+  return {std::max(lag, 0), std::max(-lag, 0)};
 }
 
 Layout lay_out(std::span<const Dataset> datasets, std::vector<PairTie> found) {

@@ -34,6 +34,10 @@ struct Layout {
                                       std::size_t b) const;
 };
 
+/// The frame of each trace at which the stage is compared: the first that they share if they were
+/// imaged `together`, and otherwise the earlier's last and the later's first.
+std::array<int, 2> meeting_frames(const Dataset& earlier, const Dataset& later, bool together);
+
 Layout lay_out(std::span<const Dataset> datasets, std::vector<PairTie> found);
 
 }  // namespace undrift::ties

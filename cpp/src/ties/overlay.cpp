@@ -112,6 +112,30 @@ double first_share(const Dataset& earlier, const Dataset& later) {
   return first_sample / static_cast<double>(earlier.blinks.size() + later.blinks.size());
 }
 
+Patches patches_at(const Dataset& earlier, const Dataset& later, const Warp& warp, Kernel kernel,
+                   double share, const Job& job) {
+  const Overlay overlay(earlier, later, warp, share, kernel.radius());
+  const std::vector<View> views = overlay.views(2, kernel, 0, job);
+  kernel.background = overlay.background(views, kernel);
+  return overlay.sum(views, kernel);
+}
+
+// A kernel is blind to places that lie further off than its width, so it is widened until the
+// misfit is small against it.
+Point misfit_of(const Dataset& earlier, const Dataset& later, const Warp& warp, Kernel kernel,
+                Patches patches, double share, const Job& job) {
+  Point misfit{};
+  while (patches.significance > least_significance) {
+    const Point seen = misfit_variance(patches.places, later.field, warp);
+    for (int axis = 0; axis < 2; ++axis) misfit[axis] = std::max(misfit[axis], seen[axis]);
+    const bool small = std::max(misfit[0], misfit[1]) < square(most_error * kernel.width());
+    if (small || kernel.step >= most_steps) break;
+    kernel.step += 2;
+    patches = patches_at(earlier, later, warp, kernel, share, job);
+  }
+  return misfit;
+}
+
 void tie_heights(const Dataset& earlier, const Dataset& later, double share, PairTie& found,
                  const Job& job) {
   Kernel kernel = narrowest_of(earlier, later);
@@ -132,6 +156,15 @@ void tie_heights(const Dataset& earlier, const Dataset& later, double share, Pai
 }
 
 }  // namespace
+
+Point shape_change(const Dataset& earlier, const Dataset& later, const Warp& warp, const Job& job) {
+  if (earlier.blinks.empty() || later.blinks.empty()) return {};
+  Kernel kernel = narrowest_of(earlier, later);
+  kernel.step = 2;
+  const double share = first_share(earlier, later);
+  return misfit_of(earlier, later, warp, kernel,
+                   patches_at(earlier, later, warp, kernel, share, job), share, job);
+}
 
 bool share_sites(const Dataset& earlier, const Dataset& later, const Warp& warp, const Job& job) {
   if (earlier.blinks.empty() || later.blinks.empty()) return false;
@@ -177,6 +210,8 @@ std::optional<PairTie> tie_by_images(const Dataset& earlier, const Dataset& late
         !camera && share_sites(earlier, later, warp, job) ? Tie::Kind::sites : Tie::Kind::structure;
   PairTie found(*kind, summit->fit);
   found.serves = !camera;
+  found.allow_for_misfit(
+      misfit_of(earlier, later, warp, summit->kernel, summit->patches, share, job));
   found.tie.evidence = summit->patches.significance;
   found.tie.count = std::llround(summit->patches.matched);
   if (kind == Tie::Kind::sites && earlier.shows_z && later.shows_z) {

@@ -16,6 +16,10 @@ std::optional<PairTie> tie_by_images(const Dataset& earlier, const Dataset& late
                                      const Warp& start, double width, MapRange range,
                                      std::optional<Tie::Kind> kind, const Job& job);
 
+/// nm²: by how much the images differ in shape once `warp` is taken off the later, apart from a
+/// shift. It is 0 if they do not match.
+Point shape_change(const Dataset& earlier, const Dataset& later, const Warp& warp, const Job& job);
+
 /// Whether the two show the same molecules, once `warp` is taken off the later.
 bool share_sites(const Dataset& earlier, const Dataset& later, const Warp& warp, const Job& job);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "ties/constellation.hpp"
 #include "ties/graph.hpp"
@@ -38,7 +39,7 @@ class Search {
   }
 
   std::vector<PairTie> run() && {
-    if (!kind_ || kind_ == Tie::Kind::beads) {
+    if (!kind_ || kind_ == Tie::Kind::beads || kind_ == Tie::Kind::together) {
       for_pairs(0, [&](int a, int b) { by_beads(a, b); });
     }
     if (!kind_ || kind_ == Tie::Kind::sites || kind_ == Tie::Kind::structure) {
@@ -100,15 +101,19 @@ class Search {
   void by_beads(int a, int b) {
     const Dataset& earlier = datasets_[a];
     const Dataset& later = datasets_[b];
-    if (!add(a, b, tie_by_beads(earlier, later, range(a, b), kind_.has_value()))) return;
+    if (!add(a, b, tie_by_beads(earlier, later, range(a, b), kind_ == Tie::Kind::beads))) return;
     const Warp warp = found_.back().warp();
-    if (kind_ || a + 1 != b || !share_sites(earlier, later, warp, job_)) return;
+    if (kind_ || a + 1 != b) return;
+    // Beads on the glass do not show that the sample has changed its shape.
+    found_.back().allow_for_misfit(shape_change(earlier, later, warp, job_));
+    if (!share_sites(earlier, later, warp, job_)) return;
     add(a, b, tie_by_images(earlier, later, warp, 0, range(a, b), Tie::Kind::sites, job_));
   }
 
   const Spectrum& spectrum(int own) {
-    std::optional<Spectrum>& kept = spectra_[own];
-    return kept ? *kept : kept.emplace(datasets_[own].blinks, cell_);
+    std::unique_ptr<Spectrum>& kept = spectra_[own];
+    if (!kept) kept = std::make_unique<Spectrum>(datasets_[own].blinks, cell_);
+    return *kept;
   }
 
   void by_images(int a, int b) {
@@ -154,7 +159,7 @@ class Search {
   }
 
   std::span<const Dataset> datasets_;
-  std::vector<std::optional<Spectrum>> spectra_;
+  std::vector<std::unique_ptr<Spectrum>> spectra_;
   Groups groups_;
   std::vector<PairTie> found_;
   std::optional<Tie::Kind> kind_;

@@ -259,4 +259,9 @@ std::vector<PairTie> share_traces(std::span<Dataset> datasets, bool declared, co
   return found;
 }
 
+bool traces_agree(const Dataset& one, const Dataset& other) {
+  return Overlap(one, other).frames.size() > 0 && compare(one, other, 0).agree &&
+         compare(one, other, 1).agree;
+}
+
 }  // namespace undrift::ties

@@ -17,4 +17,7 @@ namespace undrift::ties {
 /// user has `declared` the files to be simultaneous. They must agree in any case.
 std::vector<PairTie> share_traces(std::span<Dataset> datasets, bool declared, const Job& job);
 
+/// Whether the traces have frames in common, and agree in them within their errors.
+bool traces_agree(const Dataset& one, const Dataset& other);
+
 }  // namespace undrift::ties

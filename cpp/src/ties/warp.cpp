@@ -20,6 +20,10 @@ constexpr double evident_map = 7;
 constexpr int most_terms = 6;
 // By how much the optics of two colours differ in scale.
 constexpr double usual_distortion = 0.002;
+// A smooth misfit is about the same within one of the square of this many blocks of the field.
+constexpr int blocks_across = 6;
+// In standard errors. Sums of products have a long tail, so chance reaches it once in a thousand.
+constexpr double evident_misfit = 4;
 
 // The displacement of each term along x and y: shift, magnification, rotation and two shears. Each
 // kind of map takes two more of them. Over a square field, all have the same mean square.
@@ -171,11 +175,79 @@ std::optional<WarpFit> fit_warp(std::span<const Place> places, const Field& fiel
   return fit;
 }
 
+// The noise of two places is independent, so the product of their residuals keeps only the misfit.
+Point misfit_variance(std::span<const Place> places, const Field& field, const Warp& warp) {
+  struct Sum {
+    double values = 0;
+    double squares = 0;
+
+    void add(double value) {
+      values += value;
+      squares += square(value);
+    }
+    [[nodiscard]] double over_pairs() const { return square(values) - squares; }
+  };
+  struct Block {
+    Sum residual, squared_residual, curvature;
+  };
+  const auto residual_of = [&](const Place& place, int axis) {
+    const Point moved = warp(place.at[0], place.at[1]);
+    return place.score[axis] - times(place.curvature, moved[0], moved[1])[axis];
+  };
+  Point shift{};
+  for (int axis = 0; axis < 2; ++axis) {
+    double weight = 0;
+    for (const Place& place : places) {
+      shift[axis] += residual_of(place, axis);
+      weight += place.curvature[axis][axis];
+    }
+    if (!(weight > 0)) return {};
+    shift[axis] /= weight;
+  }
+  std::vector<std::array<Block, 2>> blocks(square<std::size_t>(blocks_across));
+  for (const Place& place : places) {
+    const auto along = [&](int axis) {
+      const double share = (place.at[axis] - field.low[axis]) / field.width(axis);
+      return static_cast<std::size_t>(std::clamp(share * blocks_across, 0.0, blocks_across - 1.0));
+    };
+    const Point explained = times(place.curvature, shift[0], shift[1]);
+    for (int axis = 0; axis < 2; ++axis) {
+      Block& block = blocks[along(1) * blocks_across + along(0)][axis];
+      const double residual = residual_of(place, axis) - explained[axis];
+      block.residual.add(residual);
+      block.squared_residual.add(square(residual));
+      block.curvature.add(place.curvature[axis][axis]);
+    }
+  }
+  Point products{}, weights{};
+  double noise = 0;
+  for (const auto& block : blocks) {
+    for (int axis = 0; axis < 2; ++axis) {
+      products[axis] += block[axis].residual.over_pairs();
+      weights[axis] += block[axis].curvature.over_pairs();
+      noise += 2 * block[axis].squared_residual.over_pairs();
+    }
+  }
+  Point variance{};
+  if (!(products[0] + products[1] > evident_misfit * std::sqrt(noise))) return variance;
+  for (int axis = 0; axis < 2; ++axis) {
+    if (weights[axis] > 0) variance[axis] = std::max(products[axis], 0.0) / weights[axis];
+  }
+  return variance;
+}
+
 PairTie::PairTie(Tie::Kind kind, const WarpFit& fit) : slope(fit.warp.slope) {
   tie.kind = kind;
   for (int axis = 0; axis < 2; ++axis) {
     tie.shift[axis] = fit.warp.offset[axis];
     tie.standard_error[axis] = std::sqrt(fit.variance[axis]);
+  }
+}
+
+// The fit's error holds the linear part of the misfit already, so the two do not add.
+void PairTie::allow_for_misfit(Point misfit) {
+  for (int axis = 0; axis < 2; ++axis) {
+    tie.standard_error[axis] = std::max(tie.standard_error[axis], std::sqrt(misfit[axis]));
   }
 }
 

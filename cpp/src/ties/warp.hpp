@@ -64,6 +64,10 @@ struct MapRange {
 std::optional<WarpFit> fit_warp(std::span<const Place> places, const Field& field, MapRange range,
                                 double least_dispersion);
 
+/// nm²: the mean square of the smooth displacement that `warp` leaves at the places, beyond their
+/// noise and a common shift. It is 0 unless it is evident.
+Point misfit_variance(std::span<const Place> places, const Field& field, const Warp& warp);
+
 /// What one kind of evidence says about two datasets.
 struct PairTie {
   /// `between` holds their indices. `shift` is the later's position less the earlier's, at the
@@ -75,6 +79,7 @@ struct PairTie {
 
   PairTie(Tie::Kind kind, const WarpFit& fit);
 
+  void allow_for_misfit(Point misfit);
   void tie_z(double shift, double variance);
   [[nodiscard]] Warp warp() const { return {{tie.shift[0], tie.shift[1]}, slope}; }
 };

@@ -17,6 +17,8 @@ namespace {
 constexpr double untied_error = 100;
 // In axial precisions: by how much the focus is taken to change where nothing ties z.
 constexpr double untied_focus = 10;
+// nm: a map with less error than this was not measured.
+constexpr double least_measured_error = 0.01;
 
 constexpr const char* z_rule =
     "Only beads or the same sites can tie z, since two targets may lie at different heights. ";
@@ -48,12 +50,15 @@ std::string describe(const LinearMap& map) {
 void explain_footing(const Footing& footing, std::vector<std::string>& reasons) {
   if (footing.tie) {
     const double error = std::sqrt(std::max(footing.variance[0], footing.variance[1]));
-    const bool assumed = footing.tie->kind == Tie::Kind::together && error < 0.01;
-    reasons.push_back("It is tied to " + footing.partner + " by " + means_of(*footing.tie) +
-                      (assumed ? ", which nothing here can check. Beads, or a map from a bead "
-                                 "slide, would measure the shift between the colours."
-                               : ", and lies in the coordinates of " + footing.first + " to " +
-                                     to_text(error) + " nm."));
+    const std::string tied = "It is tied to " + footing.partner + " by " + means_of(*footing.tie);
+    if (footing.unmeasured_offset) {
+      reasons.push_back(
+          tied +
+          ". Beads, or a map from a bead slide, would measure the offset between the cameras.");
+    } else {
+      reasons.push_back(tied + ", and lies in the coordinates of " + footing.first + " to " +
+                        to_text(error) + " nm.");
+    }
   }
   if (!footing.shares_with.empty()) {
     reasons.push_back("It was imaged together with " + footing.shares_with +
@@ -133,10 +138,28 @@ Drift pronounce_tied(Drift alone, Trace trace, const Footing& footing) {
     reasons.push_back(why_untied(footing));
   } else {
     state_error(drift, worst, reasons);
+    if (footing.unmeasured_offset && drift.verdict != Verdict::unreliable) {
+      reasons[0].pop_back();
+      reasons[0] += ", but that excludes the offset between the cameras, which was not measured.";
+    }
   }
   explain_footing(footing, reasons);
   drift.reasons.insert(drift.reasons.begin(), reasons.begin(), reasons.end());
   return drift;
+}
+
+bool assumes_register(const Tie& tie) {
+  return tie.kind == Tie::Kind::together &&
+         std::max(tie.standard_error[0], tie.standard_error[1]) < least_measured_error;
+}
+
+void explain_unknown_timing(const std::string& other, double doubt, Drift& drift) {
+  if (drift.verdict == Verdict::unreliable || doubt < drift.precision[0]) return;
+  drift.reasons.push_back(
+      "Its drift is like that of " + other +
+      ", but too smooth to tell whether they were imaged together. That does not affect these "
+      "files, but as a colour map its shift is uncertain by " +
+      to_text(doubt) + " nm. If they were, name the tie \"together\".");
 }
 
 void explain_turns(const Turns& turns, Drift& drift) {

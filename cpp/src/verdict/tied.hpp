@@ -19,6 +19,8 @@ struct Footing {
   std::string partner;
   /// nm², of the whole path.
   std::array<double, 3> variance{};
+  /// The path takes two cameras to be in register, which the variance does not cover.
+  bool unmeasured_offset = false;
   LinearMap map;
   /// The first file's name, unless this is it, and whether its own trace can be trusted.
   std::string first;
@@ -34,6 +36,13 @@ struct Footing {
 /// `alone` is the result for the file by itself. `trace` takes the place of its values, with its
 /// offset kept, and does not yet hold the error of the tie.
 Drift pronounce_tied(Drift alone, Trace trace, const Footing& footing);
+
+/// Whether it rests on the cameras' own register, with no map that measured it.
+bool assumes_register(const Tie& tie);
+
+/// For a file that may have been imaged with `other` or after it, which leaves the shift between
+/// their colours in doubt by `doubt` nm.
+void explain_unknown_timing(const std::string& other, double doubt, Drift& drift);
 
 /// What ties channels that were imaged in turn.
 struct Turns {
