@@ -51,7 +51,8 @@ def align(
     Args:
         tables: two or more, in the order of their acquisition, each as for `undrift.estimate`.
         tie: use only "sites", "beads" or "structure"; "together" declares that the tables were
-            imaged at the same time. By default each pair is tied by the best kind that it has.
+            imaged at the same time, and keeps their beads. By default each pair is tied by the
+            best kind that it has.
         fit: "shift", "similarity" or "affine". By default, the simplest that the evidence allows.
         maps: the colour maps of an earlier alignment, such as that of a bead slide: its trace or
             drift file for each table after the first, or None for one in the first's colour.

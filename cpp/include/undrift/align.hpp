@@ -47,7 +47,8 @@ enum class MapKind {
 
 struct Alignment {
   /// Use ties of this kind only. `together` also declares that the files were imaged together,
-  /// frame for frame. By default, each pair of files is tied by the best kind that it has.
+  /// frame for frame, and keeps their beads. By default, each pair of files is tied by the best
+  /// kind that it has.
   std::optional<Tie::Kind> tie;
   /// By default, the simplest that the evidence allows.
   std::optional<MapKind> map;

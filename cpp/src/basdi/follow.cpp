@@ -44,7 +44,7 @@ std::vector<double> crowded_areas(const GridPoints& grid) {
   return areas;
 }
 
-// A molecule that blinks again and again within a bin is one witness, not many.
+// A molecule that blinks again and again within a bin counts once.
 void score_pixels_once(GridPoints& grid) {
   std::vector<std::uint32_t> seen(1 << 13);
   for (std::size_t bin = 0; bin < grid.bins(); ++bin) {

@@ -140,7 +140,7 @@ LooseCells follow_suspects(const Movie& movie, const Finding& found, Job& job) {
     LinkedMovie linked(movie, job);
     LooseCells loose = cells_that_follow(linked, own.trace, found.trace, found.kernel, job);
     // A trace gains about its degrees of freedom on the rows that it was fitted to.
-    if (loose.gain > 4 * (least_jump_gain + own.freedom)) return loose;
+    if (loose.gain > 4 * least_jump_gain + 2 * own.freedom) return loose;
   }
   return {};
 }

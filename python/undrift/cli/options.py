@@ -85,7 +85,8 @@ class Ties:
     """
     Attributes:
         tie: Use only this kind of tie; "together" says that the files were imaged at the same
-            time. By default each pair of files is tied by the best kind that it has.
+            time, and keeps their beads. By default each pair of files is tied by the best kind
+            that it has.
         fit: How far a file may be reshaped. By default, as little as the evidence allows.
         map: A bead slide's `NAME_drift.csv`, whose colour map is used. Give one for each file
             after the first, in order, or "none" for a file in the first one's colour.

@@ -1,4 +1,4 @@
-"""The way of an experiment's files to their outputs, which stand or fall together."""
+"""Corrects the files of one experiment, and writes all of their outputs or none."""
 
 from __future__ import annotations
 
