@@ -1,4 +1,4 @@
-"""Samples that turn, shrink or bend: the estimate, and the deformation's way to every output."""
+"""Samples that turn, shrink or bend: the estimate, and the deformation in every output."""
 
 import json
 import pickle
@@ -168,6 +168,14 @@ def test_a_loose_region_is_named_and_does_not_drag_the_rest():
     paragraph = undrift.methods_paragraph(drift, undrift.held_out_resolution(sim.locs, drift))
     assert "Motion of its own was found in" in paragraph
     assert "in the rest of the field" in paragraph
+
+
+@pytest.mark.parametrize("distance", [80, 600])
+def test_a_region_that_no_longer_matches_itself_is_named_and_in_the_error_bars(distance):
+    sim = movie(Warp(loose=distance))
+    drift = undrift.estimate(sim.locs)
+    assert drift.loose_regions
+    assert (sim.axis_errors(drift) < 1.5 * np.sqrt(np.mean(drift.stderr**2, axis=0))).all()
 
 
 def test_the_file_and_a_pickle_give_the_deformation_back_exactly(tmp_path):

@@ -188,28 +188,19 @@ void drop_runaway(const Movie& movie, Trace& trace) {
 
 // Two halves of the field, each estimated from nothing, show what a curvature cannot: matches with
 // the wrong molecules. Each has twice the variance of the whole, so a quarter of their squared
-// distance measures that. A half that sees nothing, or that fits the whole's trace better, says
-// nothing.
+// distance measures that.
 void replicate(const Movie& movie, Finding& whole, bool whole_needed_correlation, Job& job) {
-  std::vector<Trace> all, sound;
+  std::vector<Trace> halves;
   for (const double from : {0.0, 0.5}) {
     const Movie half = band_of(movie, whole.trace, from, from + 0.5);
     if (half.size() == 0) return;
     Candidates own(half, job);
     own.from_grids();
     if (own.best().objections.no_structure && whole_needed_correlation) own.from_correlation();
-    all.push_back(own.best().trace);
-    if (!own.best().objections.no_structure &&
-        own.gain(whole.trace) <= least_jump_gain + whole.freedom)
-      sound.push_back(all.back());
+    halves.push_back(own.best().trace);
   }
-  Trace& trace = whole.trace;
-  if (sound.size() == 1) {
-    widen(movie, sound[0], trace, 1, tolerated_excess, trace);
-  } else {
-    widen(movie, all[0], trace, 0.25, tolerated_excess, trace);
-    widen(movie, all[0], all[1], 0.25, tolerated_excess, trace);
-  }
+  widen(movie, halves[0], whole.trace, 0.25, tolerated_excess, whole.trace);
+  widen(movie, halves[0], halves[1], 0.25, tolerated_excess, whole.trace);
 }
 
 // Also says whether any search saw a structure.
