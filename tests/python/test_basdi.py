@@ -150,7 +150,15 @@ def test_a_translation_and_a_change_of_unit_leave_the_trace_as_it_was(movie, dri
     assert rms((change - np.median(change, axis=0)) / drift.stderr) < 0.2
 
 
-def test_progress_runs_through_the_rounds_and_ctrl_c_stops_them(movie):
+@pytest.fixture
+def ctrl_c():
+    """A shell's background jobs start with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_progress_runs_through_the_rounds_and_ctrl_c_stops_them(movie, ctrl_c):
     shares = []
 
     def note(stage, done):
