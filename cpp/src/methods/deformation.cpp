@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "data/compare.hpp"
@@ -127,13 +128,32 @@ Finding without_loose_cells(const Movie& movie, const Finding& rigid, const Loos
   return found;
 }
 
+// Its rim then moves with the sample, and its own trace is only what `trace` leaves.
+Movie corrected(Movie movie, const Trace& trace) {
+  const std::array<Size, 3> sizes = measure(movie, trace);
+  for (int axis = 0; axis < movie.dims; ++axis) {
+    for (int t = 0; t < movie.frames(); ++t) {
+      const auto drift = static_cast<float>(trace.value[axis][t] - sizes[axis].mean);
+      for (Row row = movie.frame_start[t]; row < movie.frame_start[t + 1]; ++row)
+        movie.position[axis][row] -= drift;
+    }
+  }
+  return movie;
+}
+
 // A region that moves far no longer matches itself, so its scores only hint at it. A suspect gets a
 // trace of its own, and the cells of the whole field choose between the two.
 LooseCells follow_suspects(const Movie& movie, const Finding& found, Job& job) {
+  if (found.suspects.empty()) return {};
+  const Movie steady = corrected(movie, found.trace);
   for (const Region& suspect : found.suspects) {
-    const Movie part = part_of(movie, [&](float x, float y) { return suspect.holds(x, y); });
+    const Movie part = part_of(steady, [&](float x, float y) { return suspect.holds(x, y); });
     if (part.size() < least_suspect_rows) continue;
-    const Finding own = follow_molecules(part, job);
+    Finding own = follow_molecules(part, job);
+    for (int axis = 0; axis < movie.dims; ++axis) {
+      std::vector<double>& value = own.trace.value[axis];
+      std::ranges::transform(value, found.trace.value[axis], value.begin(), std::plus{});
+    }
     if (own.objections.no_structure || may_be_captured(part, own.trace) ||
         lateral_distance(part, own.trace, found.trace) < tolerable_rest * movie.precision[0])
       continue;

@@ -178,7 +178,7 @@ LooseCells cells_that_follow(LinkedMovie& linked, const Trace& other, const Trac
     loose.share += shares[cell];
     loose.gain += gains[cell];
   }
-  loose.motion = loose.share * square(lateral_distance(linked.movie, other, trace));
+  loose.motion = loose.share * square(lateral_distance(linked.movie, other, trace)) / 2;
   name_cells(grid, std::move(open), loose);
   return loose;
 }
