@@ -91,7 +91,7 @@ std::vector<Peak> clear_peaks(const Height& height, double scale, double cell) {
   std::vector<Peak> peaks;
   for (std::size_t k = 0; k < 2 && tops[k].height > tops[2].height + needed; ++k) {
     const auto [top, x, y] = tops[k];
-    const auto vertex = [top](double before, double after) {
+    const auto vertex = [top = top](double before, double after) {
       return (after - before) / std::max(2 * (2 * top - before - after), 1e-30);
     };
     peaks.push_back({{cell * (centred(x) + vertex(height(x - 1, y), height(x + 1, y))),
