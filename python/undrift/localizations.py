@@ -41,6 +41,33 @@ def frame_numbers(values: ArrayLike) -> NDArray[np.integer[Any]]:
     return numbers(frames.astype(np.int64), "frame")
 
 
+def seconds(values: ArrayLike, name: str = "time") -> NDArray[Any]:
+    """`values` as seconds. NumPy's durations are converted, and its dates count from 1970."""
+    array = np.asarray(values)
+    if array.dtype.kind == "M":
+        values = array = array - np.datetime64("1970-01-01")
+    if array.dtype.kind == "m":
+        values = array / np.timedelta64(1, "s")
+    try:
+        return numbers(values, name)
+    except InputError as error:
+        raise InputError(f"{error}. Give seconds, or dates as datetime64") from None
+
+
+def _one_per_row(values: NDArray[Any], rows: int, name: str) -> NDArray[Any]:
+    if values.shape != (rows,):
+        raise InputError(f"{name} has shape {values.shape}; it must be ({rows},)")
+    return values
+
+
+def _label_numbers(labels: NDArray[Any] | None, name: str) -> NDArray[Any] | None:
+    if labels is None:
+        return None
+    if labels.dtype.kind not in "biuf":
+        labels = np.unique(labels.astype(str), return_inverse=True)[1]
+    return numbers(labels, name)
+
+
 def row_flags(values: ArrayLike, rows: int, name: str) -> NDArray[np.bool_]:
     flags = np.asarray(values)
     if flags.dtype != bool or flags.shape != (rows,):
@@ -55,23 +82,27 @@ def check_frame_base(frame_base: int | None) -> None:
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Localizations:
-    """Molecule positions and the frames in which they were seen. The arrays are not copied.
+    """Molecule positions and when they were seen. The arrays are not copied.
 
     Attributes:
-        frame: (n,) integers, from any start and in any order.
+        frame: (n,) integers, from any start and in any order. None if there is only `time`.
         position: (n, 2) or (n, 3), in nm.
         precision: one standard deviation in nm, (n,) lateral or (n, d); a scalar is repeated.
         channel: (n,) labels. Channels share the drift but not the image.
+        time: (n,) seconds, from any start; with frames or without.
+        blink: (n,) labels of the rows that are one visit of one molecule, as MINFLUX's `tid`.
         frame_base: the number that the source gives to a movie's first frame, where known.
         frame_count: the length of the movie, where the source states it.
         usable: (n,) whether each row may inform a trace. All rows are corrected.
         origin: what `Drift.apply` needs to know of the file that the rows came from.
     """
 
-    frame: NDArray[np.integer[Any]]
+    frame: NDArray[np.integer[Any]] | Any  # or None, which code for movies need not rule out
     position: NDArray[Any]
     precision: NDArray[Any] | None
     channel: NDArray[Any] | None
+    time: NDArray[Any] | None
+    blink: NDArray[Any] | None
     frame_base: int | None
     frame_count: int | None
     usable: NDArray[np.bool_] | None
@@ -79,20 +110,27 @@ class Localizations:
 
     def __init__(
         self,
-        frame: ArrayLike,
+        frame: ArrayLike | None,
         position: ArrayLike,
         precision: ArrayLike | None = None,
         channel: ArrayLike | None = None,
         *,
+        time: ArrayLike | None = None,
+        blink: ArrayLike | None = None,
         frame_base: int | None = None,
         frame_count: int | None = None,
         usable: ArrayLike | None = None,
         origin: Origin | None = None,
     ) -> None:
-        frame, position = frame_numbers(frame), numbers(position, "position")
-        if frame.ndim != 1:
-            raise InputError(f"frame has shape {frame.shape}; it must be (n,)")
-        rows = len(frame)
+        frame = None if frame is None else frame_numbers(frame)
+        time = None if time is None else seconds(time)
+        position = numbers(position, "position")
+        name, when = ("time", time) if frame is None else ("frame", frame)
+        if when is None:
+            raise InputError("localizations need a frame or a time; give time= in seconds")
+        if when.ndim != 1:
+            raise InputError(f"{name} has shape {when.shape}; it must be (n,)")
+        rows = len(when)
         if position.shape not in ((rows, 2), (rows, 3)):
             raise InputError(
                 f"position has shape {position.shape}; it must be ({rows}, 2) or ({rows}, 3)"
@@ -106,10 +144,8 @@ class Localizations:
                     f"precision has shape {precision.shape}; "
                     f"it must be a scalar, ({rows},) or {position.shape}"
                 )
-        if channel is not None:
-            channel = np.asarray(channel)
-            if channel.shape != (rows,):
-                raise InputError(f"channel has shape {channel.shape}; it must be ({rows},)")
+        if frame is None and (frame_base, frame_count) != (None, None):
+            raise InputError("frame_base and frame_count are for localizations with frames")
         check_frame_base(frame_base)
         if frame_count is not None and not (
             isinstance(frame_count, int | np.integer) and 0 < frame_count < 2**53
@@ -119,7 +155,9 @@ class Localizations:
             frame=frame,
             position=position,
             precision=precision,
-            channel=channel,
+            channel=None if channel is None else _one_per_row(np.asarray(channel), rows, "channel"),
+            time=None if time is None else _one_per_row(time, rows, "time"),
+            blink=None if blink is None else _one_per_row(np.asarray(blink), rows, "blink"),
             frame_base=frame_base,
             frame_count=frame_count,
             usable=None if usable is None else row_flags(usable, rows, "usable"),
@@ -127,7 +165,7 @@ class Localizations:
         )
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return len(self.position)
 
     def __repr__(self) -> str:
         return f"<Localizations: {len(self):,} in {self.position.shape[1]}D>"
@@ -139,9 +177,5 @@ class Localizations:
         return replace(self, **taken)
 
     def _table(self) -> _core.Table:
-        channel = self.channel
-        if channel is not None:
-            if channel.dtype.kind not in "biuf":
-                channel = np.unique(channel.astype(str), return_inverse=True)[1]
-            channel = numbers(channel, "channel")
+        channel = _label_numbers(self.channel, "channel")
         return _core.Table(self.frame, self.position, self.precision, channel)

@@ -48,8 +48,8 @@ class _Arrays:
         columns = {"frame": locs.frame, **dict(zip(AXES, locs.position.T, strict=False))}
         if locs.precision is not None:
             columns["precision"] = locs.precision.reshape(len(locs), -1)[:, 0]
-        if locs.channel is not None:
-            columns["channel"] = locs.channel
+        columns |= {"channel": locs.channel, "time": locs.time, "blink": locs.blink}
+        columns = {name: column for name, column in columns.items() if column is not None}
         return select(where, Header(list(columns)), list(columns.values()).__getitem__, len(locs))
 
     def moved(self, position: NDArray[np.float64], keep: Mask | None) -> Any:
