@@ -5,6 +5,13 @@ option(UNDRIFT_OPENMP "Use OpenMP where the compiler has it" ON)
 option(UNDRIFT_PYTHON "Build the Python extension" OFF)
 option(UNDRIFT_TESTS "Build the C++ tests" OFF)
 option(UNDRIFT_INSTALL "Install the library and its headers" ${PROJECT_IS_TOP_LEVEL})
+# ccache and clang-tidy work on single files.
+if(CMAKE_CXX_COMPILER_LAUNCHER OR CMAKE_EXPORT_COMPILE_COMMANDS)
+  set(whole_build OFF)
+else()
+  set(whole_build ON)
+endif()
+option(UNDRIFT_PRECOMPILE "Share the work on headers between files" ${whole_build})
 set(UNDRIFT_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 if(BUILD_SHARED_LIBS AND (UNDRIFT_PYTHON OR UNDRIFT_TESTS))
@@ -16,13 +23,16 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+include(cmake/build_time.cmake)
 include(cmake/compiler.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/kernels/kernels[.]cpp$")
 add_library(undrift ${sources})
 add_library(undrift::undrift ALIAS undrift)
 undrift_configure(undrift)
-undrift_add_vector_kernels(undrift)
+undrift_precompile(undrift)
+undrift_add_kernels(undrift)
 target_include_directories(undrift
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
   PRIVATE cpp/src)

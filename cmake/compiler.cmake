@@ -25,6 +25,10 @@ function(undrift_configure target)
     target_compile_options(${target} PRIVATE
       -Wall -Wextra -Wpedantic -Wshadow -fopenmp-simd -fno-math-errno -fno-trapping-math)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # It sees these faults in any sum of strings.
+    target_compile_options(${target} PRIVATE -Wno-array-bounds -Wno-restrict -Wno-stringop-overread)
+  endif()
   if(UNDRIFT_HAS_OPENMP)
     target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
   endif()
@@ -45,16 +49,18 @@ function(undrift_limit_exports target)
   endif()
 endfunction()
 
-# Compiles the kernels again for each x86 vector extension; kernels/dispatch.cpp picks one at run
-# time. Other processors and compilers use the plain build alone.
-function(undrift_add_vector_kernels target)
-  if(MSVC OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$"
-     OR CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
-    return()
+# Compiles the kernels once for each instruction set; kernels/dispatch.cpp picks one at run time.
+# Each copy is a unit of its own, without the precompiled headers.
+function(undrift_add_kernels target)
+  set(sets plain)
+  if(NOT MSVC AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$"
+     AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
+    list(APPEND sets avx2 avx512)
+    set(flags_avx2 -mavx2 -mfma)
+    set(flags_avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mprefer-vector-width=512)
+    target_compile_definitions(${target} PRIVATE UNDRIFT_X86_KERNELS)
   endif()
-  set(flags_avx2 -mavx2 -mfma)
-  set(flags_avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mprefer-vector-width=512)
-  foreach(set avx2 avx512)
+  foreach(set ${sets})
     add_library(undrift_${set} OBJECT ${PROJECT_SOURCE_DIR}/cpp/src/kernels/kernels.cpp)
     undrift_configure(undrift_${set})
     target_include_directories(undrift_${set} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
@@ -66,5 +72,4 @@ function(undrift_add_vector_kernels target)
     target_compile_definitions(undrift_${set} PRIVATE UNDRIFT_KERNEL_SET=${set})
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:undrift_${set}>)
   endforeach()
-  target_compile_definitions(${target} PRIVATE UNDRIFT_X86_KERNELS)
 endfunction()

@@ -1,8 +1,10 @@
 set(PYBIND11_FINDPYTHON ON)
 find_package(pybind11 CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp ../text/*.cpp)
-pybind11_add_module(_core NO_EXTRAS ${sources})
+file(GLOB text CONFIGURE_DEPENDS ../text/*.cpp)
+file(GLOB bindings CONFIGURE_DEPENDS *.cpp)
+pybind11_add_module(_core NO_EXTRAS ${text})
+undrift_add_as_one(_core ${bindings})
 undrift_configure(_core)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src ../text)
 target_link_libraries(_core PRIVATE undrift::undrift)

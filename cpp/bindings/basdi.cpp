@@ -13,7 +13,7 @@ namespace {
 
 using Released = py::call_guard<py::gil_scoped_release>;
 
-void bind_settings(py::module_& module) {
+void bind_basdi_settings(py::module_& module) {
   py::class_<Round>(module, "Round")
       .def(py::init())
       .def_readwrite("smoothing", &Round::smoothing)
@@ -133,7 +133,7 @@ void bind_iteration(py::module_& module) {
 }  // namespace
 
 void bind_basdi(py::module_& module) {
-  bind_settings(module);
+  bind_basdi_settings(module);
   bind_run(module);
   bind_iteration(module);
 }
