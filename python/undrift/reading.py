@@ -24,22 +24,24 @@ def read(
     columns: Mapping[str, str | int] | None = None,
     unit: str | None = None,
     z_unit: str | None = None,
+    time_unit: str | None = None,
     join_runs: bool = False,
     keep_runs: bool = False,
     acquisition: str | int | None = None,
     raw: bool = False,
 ) -> Localizations:
-    """Read every row of a localization file, with lengths in nm.
+    """Read every localization of a file, with lengths in nm and times in seconds.
 
     Args:
         path: the file. Its format is recognized by its content.
         pixel_size: the camera pixel in nm, for positions that are stored in pixels.
         columns: the names of a table's columns, such as {"frame": "t", "x": "X0", "y": "Y0"},
-            or their numbers from 1. The other roles are "z", "precision", "precision_z",
-            "channel" and "acquisition".
+            or their numbers from 1. The other roles are "time", "z", "precision", "precision_z",
+            "channel", "blink" and "acquisition".
         unit, z_unit: "nm", "um" or "px", for lengths whose unit the file does not give.
+        time_unit: "s", "ms", "min" and so on, for a column of times that states none.
         join_runs: where the frame counter restarts, take the runs as one movie, in file order.
-        keep_runs: where the frame counter restarts, take the frame numbers as they are.
+        keep_runs: where the frame counter or the clock restarts, take its values as they are.
         acquisition: which to read, of a file that holds several.
         raw: where a file holds both raw and corrected positions, as Nikon's do, take the raw.
     """
@@ -48,6 +50,7 @@ def read(
         columns=columns,
         unit=unit,
         z_unit=z_unit,
+        time_unit=time_unit,
         join_runs=join_runs,
         keep_runs=keep_runs,
     )
@@ -80,7 +83,7 @@ def choose_acquisition(source: Source, label: str | int | None) -> Acquisition:
 def vendor_trace(source: Source, one: Acquisition) -> Trace | None:
     """The trace that the file's own program subtracted, where it kept the raw positions too."""
     corrected = source.corrected_by_vendor(one)
-    if corrected is None:
+    if corrected is None or one.locs.frame is None:
         return None
     with np.errstate(invalid="ignore"):
         removed = one.locs.position - corrected.position

@@ -23,7 +23,11 @@ import undrift
 from undrift.formats import ReadOptions, delimited, open_source, recognize
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python" / "formats"))
-from format_samples import BINARY, SAMPLES
+import format_samples
+import minflux_samples
+
+SAMPLES = format_samples.SAMPLES | minflux_samples.SAMPLES
+BINARY = format_samples.BINARY + minflux_samples.BINARY
 
 SLOW_SECONDS = 2
 HANG_SECONDS = 20
@@ -84,7 +88,8 @@ def check(path, output, rng, **options):
     assert recognized
     rows = slice(None) if keep is None else keep
     again = open_source(output, ReadOptions(**options)).locs
-    np.testing.assert_array_equal(again.frame, source.locs.frame[rows])
+    clock = "frame" if again.time is None else "time"
+    np.testing.assert_array_equal(getattr(again, clock), getattr(source.locs, clock)[rows])
     if source.format != "N-STORM":  # Its raw columns stay.
         np.testing.assert_allclose(again.position[:, :2], moved[rows, :2], rtol=1e-6, atol=0.05)
     return True

@@ -15,7 +15,7 @@ from ..trace_files import drift_file
 from .outcomes import Outcome, is_summary
 
 # An empty file of these kinds is a failed export, which must not pass unseen.
-_TABLE_SUFFIXES = (".csv", ".hdf5", ".h5", ".mat", ".parquet", ".ascii")
+_TABLE_SUFFIXES = (".csv", ".hdf5", ".h5", ".mat", ".parquet", ".ascii", ".npy", ".pmx")
 
 
 @dataclass

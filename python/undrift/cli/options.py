@@ -145,17 +145,19 @@ class Reading:
         pixel_size: The camera pixel in nm, for positions that are stored in pixels. Of several
             files, only those that state none get it.
         columns: A table's columns, as in frame=t,x=X0,y=Y0, by name or by number from 1. The
-            other roles are z, precision, precision_z, channel and acquisition.
+            other roles are time, z, precision, precision_z, channel, blink and acquisition.
         unit: nm, um or px, for lengths whose unit the file does not give.
         z_unit: The same for z.
+        time_unit: s, ms, us, ns, min or h, for a column of times that states no unit.
         join_runs: Where the frame counter restarts, take the runs as one movie, in file order.
-        keep_runs: Where the frame counter restarts, take the frame numbers as they are.
+        keep_runs: Where the frame counter or the clock restarts, take its values as they are.
     """
 
     pixel_size: float | None = None
     columns: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
     unit: str | None = None
     z_unit: str | None = None
+    time_unit: str | None = None
     join_runs: bool = False
     keep_runs: bool = False
 

@@ -81,6 +81,8 @@ class Recipe:
             shared["where"] = _filter_text(self.where)
         read = plain(self.read)
         del read["stated_size_wins"]
+        if self.read.time_unit is None:
+            del read["time_unit"]
         read["pixel_size"] = read["pixel_size"] and pixel_size
         parts = __version__, type(method).__name__, method, shared, self.drop_near_jumps, read
         return hashlib.sha256(json.dumps(plain(parts)).encode()).hexdigest()

@@ -239,6 +239,8 @@ class FileRun:
     def _late_start(self, tables: Sequence[Localizations]) -> list[str]:
         """Files of one movie are only in register if their traces are zero at the same time."""
         for locs in tables if self.recipe.zero == "first" else ():
+            if locs.frame is None:  # A clock does not say when the recording began.
+                continue
             first = int((locs.frame if locs.usable is None else locs.frame[locs.usable]).min())
             missed = first - (1 if locs.frame_base is None else locs.frame_base)
             if missed > min(_LATE_FRAMES, max(1, _LATE_SHARE * int(locs.frame.max()))):

@@ -33,11 +33,11 @@ def recognize(path: str | os.PathLike[str], options: ReadOptions | None = None) 
 
     A damaged file, or one that needs an option, counts, so that a folder run reports it.
     """
-    from .detection import find_table
+    from .detection import identify
     from .table import NotLocalizations
 
     try:
-        find_table(Path(path), options or ReadOptions())
+        identify(Path(path), options or ReadOptions())
     except NotLocalizations:
         return False
     except (InputError, OSError):

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from .. import _core
 from ..errors import InputError
@@ -32,6 +33,7 @@ _MOST_THREADS = 8
 _SAMPLE_BYTES = 1 << 14
 _RESOLUTION_NM = 1e-4
 _THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
+_DATE_OR_HOUR = r"\d:\d\d|\d[-/.]\d+[-/.]\d"
 
 Result = TypeVar("Result")
 
@@ -71,6 +73,15 @@ class Delimited(Table):
             if rows.stop > rows.start:
                 yield block
         self._spans = spans
+
+    def dates(self, place: int) -> NDArray[Any] | None:
+        check_polars_runs()
+        data, line = next(self._pieces(_SAMPLE_BYTES), (b"", 0))
+        first = Lines(data, self._heading, line, place).text(place)
+        if 2 * first.str.contains(_DATE_OR_HOUR).sum() <= len(first):
+            return None
+        blocks = (Lines(data, self._heading, line, place) for data, line in self._pieces())
+        return np.concatenate([lines.dates(place) for lines in blocks])
 
     def write(self, target: Path, moves: Sequence[Move], keep: Mask | None) -> list[str]:
         marks = self._heading.separator, self._heading.newline, self._decimal

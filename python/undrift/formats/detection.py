@@ -10,10 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from . import compression, decode, picasso, rapidstorm, smap
+from . import compression, decode, minflux, picasso, rapidstorm, smap
 from .dialects import dialect_of, nearest_dialect
 from .heading import Heading, first_rows, heading_above, headings
 from .layout import Dialect, Header, Layout
+from .minflux import Export
+from .minflux.exports import Json, Mat, Npy
 from .options import ReadOptions
 from .source import naming
 from .table import NotLocalizations, Table
@@ -24,6 +26,11 @@ _MANY_ROWS = 20
 _WHOLE = re.compile(r"\d+([.,]0*)?")
 _ARCHIVES = (b"PK\x03\x04", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _HDF5 = b"\x89HDF\r\n\x1a\n"
+_NUMPY = b"\x93NUMPY"
+_IMSPECTOR = b"OMAS_BF\n"
+
+Found = tuple[Table, Layout] | type[Export]
+"""A table with its layout, or the kind of a MINFLUX file, which can only be read whole."""
 
 
 @contextmanager
@@ -31,12 +38,13 @@ def opening(path: Path, options: ReadOptions) -> Iterator[tuple[Table, Layout]]:
     """A file's table and layout. Whatever keeps it from being read becomes an InputError."""
     with naming(path):
         try:
-            yield find_table(path, options)
+            found = identify(path, options)
+            yield found if isinstance(found, tuple) else minflux.open_table(found(path), options)
         except OSError as error:
             raise InputError(f"the file cannot be read: {error.strerror or error}") from None
 
 
-def find_table(path: Path, options: ReadOptions) -> tuple[Table, Layout]:
+def identify(path: Path, options: ReadOptions) -> Found:
     """Reads no more than the file's header and metadata."""
     if not path.is_file():
         what = "is a folder" if path.is_dir() else "is not a regular file"
@@ -46,16 +54,25 @@ def find_table(path: Path, options: ReadOptions) -> tuple[Table, Layout]:
     if not head:
         raise NotLocalizations("the file is empty")
     if compression.is_compressed(path):
-        if head.startswith((_HDF5, b"PAR1", b"MATLAB")):
+        if head.startswith((_HDF5, _NUMPY, b"PAR1", b"MATLAB")) or Json.begins(head):
             raise InputError("only text tables are read through gzip; unpack this file first")
         return _find_in_text(path, head, options)
     # MATLAB puts a block of its own before the HDF5 signature.
     if head.startswith(_HDF5) or head.startswith(_HDF5, 512):
         return _find_in_hdf5(path, options)
+    if head.startswith(_NUMPY):
+        Npy.check(path)
+        return Npy
+    if Json.begins(head):
+        return Json
+    if head.startswith(_IMSPECTOR):
+        raise NotLocalizations("this is Imspector's own file; export its MINFLUX data as .npy")
     if head.startswith(b"MATLAB 5.0 MAT-file"):
+        if not path.name.endswith("_sml.mat") and Mat.holds_records(path):
+            return Mat
         faulty = InputError if path.name.endswith("_sml.mat") else NotLocalizations
         raise faulty(
-            "this MATLAB file is in the old v7 form; "
+            "this MATLAB file holds no MINFLUX data, and is in the old v7 form; "
             "for SMAP's localizations, load it and save it again with -v7.3"
         )
     if head.startswith(b"PAR1"):
@@ -68,20 +85,27 @@ def find_table(path: Path, options: ReadOptions) -> tuple[Table, Layout]:
     return _find_in_text(path, head, options)
 
 
-def _find_in_hdf5(path: Path, options: ReadOptions) -> tuple[Table, Layout]:
+def _find_in_hdf5(path: Path, options: ReadOptions) -> Found:
     from .hdf5 import opened
+    from .minflux.pmx import Pmx
 
     with opened(path) as file:
         for module in (picasso, smap, decode):
             if module.MARK in file:
                 found: tuple[Table, Layout] = module.open_table(path, file, options)
                 return found
-    raise NotLocalizations("this HDF5 file holds no localizations of Picasso, SMAP or DECODE")
+        if Pmx.is_one(file):
+            return Pmx
+        if all(name in file for name in minflux.MARKS):
+            raise InputError("MINFLUX data are not read from MATLAB's v7.3; save them with -v7")
+    raise NotLocalizations(
+        "this HDF5 file holds no localizations of Picasso, SMAP, DECODE or pyMINFLUX"
+    )
 
 
 def _find_in_text(path: Path, head: bytes, options: ReadOptions) -> tuple[Table, Layout]:
     if head.startswith(_ARCHIVES):
-        faulty = InputError if ".csv" in path.suffixes else NotLocalizations
+        faulty = InputError if {".csv", ".npy"} & {*path.suffixes} else NotLocalizations
         raise faulty("the file is an archive or a workbook; unpack it, or save the table as CSV")
     if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         raise _utf16_error(path, head.decode("utf-16", "replace").encode(), options)
@@ -171,5 +195,5 @@ def _bind(dialect: Dialect | None, header: Header, options: ReadOptions, numeric
     raise faulty(
         (f"there is no {wanted} column" if missing else "the program that wrote it is not known")
         + f"; the columns are {header}. Give their names, or their numbers from 1, with --columns "
-        "(columns= in Python), as in frame=t,x=X0,y=Y0"
+        "(columns= in Python), as in frame=t,x=X0,y=Y0, or with time= in place of frame="
     )

@@ -2,7 +2,19 @@
 
 from __future__ import annotations
 
-from . import decode, elyra, leica, nikon, oni, picasso, rapidstorm, smap, thunderstorm, vutara
+from . import (
+    decode,
+    elyra,
+    leica,
+    minflux,
+    nikon,
+    oni,
+    picasso,
+    rapidstorm,
+    smap,
+    thunderstorm,
+    vutara,
+)
 from .layout import Dialect, Header
 from .options import ReadOptions
 
@@ -18,14 +30,21 @@ KNOWN = (
     oni.CODI,
     oni.NANOIMAGER,
     thunderstorm.DIALECT,
+    minflux.TABLE,
     picasso.DIALECT,
 )
 
-PLAIN = Dialect(name="table", roles=thunderstorm.DIALECT.roles)
+_TIMES = [
+    f"{name}{unit}" for name in ("time", "timestamp", "tim", "t") for unit in ("", "_s", "_ms")
+]
+PLAIN = Dialect(
+    name="table",
+    roles={**thunderstorm.DIALECT.roles, "time": _TIMES, "blink": ["blink", "visit", "tid"]},
+)
 
 
 def dialect_of(header: Header, options: ReadOptions) -> Dialect | None:
-    """None if the header lacks a frame, x or y column."""
+    """None if the header lacks x, y, or both a frame and a time."""
     known = next((dialect for dialect in KNOWN if dialect.matches(header)), None)
     return known or (None if PLAIN.missing(header, options) else PLAIN)
 

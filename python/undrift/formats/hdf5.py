@@ -153,7 +153,7 @@ class Arrays(Table):
                 output[name][...] = values
             if keep is not None:
                 for name in dict.fromkeys(field.dataset for field in self._fields):
-                    _drop_rows(output, name, keep)
+                    drop_rows(output, name, keep)
         return []
 
     def _columns(
@@ -225,7 +225,7 @@ def _create_like(
     return data
 
 
-def _drop_rows(file: h5py.File, name: str, keep: Mask) -> None:
+def drop_rows(file: h5py.File, name: str, keep: Mask) -> None:
     old = file[name]
     values = np.compress(keep, old[()], axis=old.shape.index(len(keep)))
     new = _create_like(old, file, None, values.shape)

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from .options import ReadOptions
-from .units import NANOMETRES, known_unit
+from .units import NANOMETRES, SECONDS, known_time_unit, known_unit
 
 AXES = ("x", "y", "z")
-_REQUIRED = ("frame", "x", "y")
+_WITHOUT_FRAMES = ("time", "blink")
+_LAST_WORD = re.compile(r"[ _/]([^ _/]+)$")
 _BRACKETS = re.compile(r"([\[(])([^\[\]()]*)[\])]$")
 
 
@@ -103,6 +104,18 @@ class Layout:
             return self.pixel_size[min(axis, 1)] if self.pixel_size else None
         return NANOMETRES.get(unit or "")
 
+    def seconds(self) -> float:
+        """Those in one unit of the column of times."""
+        column = self.columns["time"]
+        if column.unit in SECONDS:
+            return SECONDS[column.unit]
+        stated = f"has the unknown unit {column.unit!r}" if column.unit else "states no unit"
+        raise InputError(
+            f"the column {column.title!r} {stated}; give one of {', '.join(SECONDS)} with "
+            f"--time-unit (time_unit= in Python), or if it counts frames, --columns "
+            f"frame={column.title[:40]}"
+        )
+
     @property
     def replacement_note(self) -> str:
         """What to tell the user where the corrected columns differed from the raw ones."""
@@ -131,15 +144,17 @@ class Dialect:
     Attributes:
         roles: the names that each role goes by, best first. Beside the users' roles there are
             "precision_y", "group" for labels by which rows may be sorted, and "valid" for the
-            program's flag on the rows that it trusts.
+            program's flag on the rows that it trusts. "time" and "blink" are looked for only in a
+            table without frames.
         marks: further names that a header must have to be this program's.
         bracket: the bracket in which the title of x must state its unit.
-        unit, z_unit: the units of columns whose titles state none.
+        unit, z_unit, time_unit: the units of columns whose titles state none.
         transposed: x runs down the camera's image, and not across it.
         corrected: per axis, the names of (raw, corrected) columns, where a file holds both.
         footer: a word in the first line of what follows the rows in a text file.
         remarks: a pattern for the lines of that footer, which joined files have between rows.
         corrections: the drift corrections that the file's metadata lists, as in `Origin`.
+        appends_runs: a later acquisition may follow in the same table, as a channel of its own.
     """
 
     name: str
@@ -148,11 +163,13 @@ class Dialect:
     bracket: str | None = None
     unit: str | None = None
     z_unit: str | None = None
+    time_unit: str | None = None
     transposed: bool = False
     corrected: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
     footer: bytes | None = None
     remarks: str | None = None
-    corrections: tuple[str, ...] = ()
+    corrections: tuple[str, ...] | None = ()
+    appends_runs: bool = False
     frame_base: int | None = None
     frame_count: int | None = None
     pixel_size: tuple[float, float] | None = None
@@ -160,7 +177,8 @@ class Dialect:
 
     def missing(self, header: Header, options: ReadOptions) -> list[str]:
         """The required roles for which `header` has no column."""
-        return [role for role in _REQUIRED if not self._candidates(role, header, options)]
+        required = self._required(header, options)
+        return [role for role in required if not self._candidates(role, header, options)]
 
     def matches(self, header: Header) -> bool:
         return (
@@ -174,7 +192,9 @@ class Dialect:
         found = {role: self._candidates(role, header, options) for role in {**self.roles, **named}}
         if "precision" in named:
             found.pop("precision_y", None)
-        for role in (*named, *_REQUIRED):
+        if found.get("frame"):
+            found = {r: same for r, same in found.items() if r in named or r not in _WITHOUT_FRAMES}
+        for role in (*named, *self._required(header, options)):
             if not found.get(role):
                 wanted = repr(named[role]) if role in named else f"for {role}"
                 raise InputError(
@@ -186,10 +206,9 @@ class Dialect:
             role: self._with_units(role, same, options) for role, same in found.items() if same
         }
         columns = {role: same[0] for role, same in found.items()}
-        if len({columns[role].place for role in ("frame", *AXES) if role in columns}) < 3 + (
-            "z" in columns
-        ):
-            raise InputError("frame, x, y and z must each have a column of their own")
+        places = [columns[role].place for role in ("frame", "time", *AXES) if role in columns]
+        if len(set(places)) < len(places):
+            raise InputError("frame, time, x, y and z must each have a column of their own")
         outputs = [
             output
             for axis, role in enumerate(AXES)
@@ -202,13 +221,24 @@ class Dialect:
         )
         return Layout(self, header, columns, tuple(outputs), size)
 
+    def _required(self, header: Header, options: ReadOptions) -> tuple[str, ...]:
+        named = options.columns or {}
+        timed = "frame" not in named and (
+            "time" in named or self._candidates("time", header, options)
+        )
+        return "time" if timed else "frame", "x", "y"
+
     def _candidates(self, role: str, header: Header, options: ReadOptions) -> list[Column]:
         if options.columns and role in options.columns:
             return header.named(str(options.columns[role]))
-        return header.find(*self.roles.get(role, ()))
+        found = header.find(*self.roles.get(role, ()))
+        # A bare "t" is the frame to PYME and others.
+        return [c for c in found if c.key != "t" or known_time_unit(c.unit)]
 
     def _with_units(self, role: str, same: list[Column], options: ReadOptions) -> list[Column]:
         """The columns of one role with their units settled, those in pixels last."""
+        if role == "time":
+            return [self._with_time_unit(same[0], options)]
         own, given = self.unit, options.unit
         if role in ("z", "precision_z"):
             own, given = (
@@ -222,6 +252,12 @@ class Dialect:
                 f"several columns are named {same[0].title!r}; rename all but one of them"
             )
         return sorted(same, key=lambda column: known_unit(column.unit) not in NANOMETRES)
+
+    def _with_time_unit(self, column: Column, options: ReadOptions) -> Column:
+        """A title states it in brackets, or as its last word, as "time_ms" does."""
+        last = _LAST_WORD.search(column.title)
+        units = column.unit, last and last[1], options.time_unit, column.unit or self.time_unit
+        return replace(column, unit=next(filter(None, map(known_time_unit, units)), column.unit))
 
     def _outputs(self, axis: int, same: list[Column], header: Header) -> list[Output]:
         """What follows one axis. The column that `read` shows comes first."""

@@ -19,6 +19,7 @@ _PADDING = f' \t\r\n"{_EXTRA_SPACE}'
 _BYTE_ORDER_MARK = "\xef\xbb\xbf"
 _NUMBER = r'^[\s"]*[-+.,]?\d'
 _NO_VALUE = ["", "na", "n/a", "#n/a", "null", "none"]
+_DATE = "%Y-%m-%d %H:%M:%S%.f"
 _LONGEST_LABEL = 64  # Enough to tell channels apart, and it bounds the size of their array.
 
 
@@ -80,16 +81,31 @@ class Lines:
         text = self.text(place)
         swapped = text if self._decimal == "." else text.str.replace_many([",", "."], [".", ","])
         values = swapped.cast(pl.Float64, strict=False)
+        self._check_parsed(place, text, values, f"a number such as 1234{self._decimal}5")
+        return values.to_numpy()
+
+    def dates(self, place: int) -> NDArray[np.datetime64]:
+        """Only the order of ISO 8601 is taken, as 01/02/2024 is either of two days."""
+        text = self.text(place)
+        spaced = text.str.replace("T", " ", literal=True).str.replace(",", ".", literal=True)
+        local, zoned = (
+            spaced.str.to_datetime(form, time_unit="us", strict=False).dt.replace_time_zone(None)
+            for form in (_DATE, f"{_DATE}%#z")
+        )
+        values = zoned.fill_null(local).set(~text.str.contains(r"^\d{4}-"), None)
+        wanted = "a number of seconds or a date such as 2024-05-17 14:03:59.25"
+        self._check_parsed(place, text, values, wanted)
+        return values.to_numpy()
+
+    def _check_parsed(self, place: int, text: pl.Series, values: pl.Series, wanted: str) -> None:
         if values.has_nulls():
             wrong = (values.is_null() & ~text.str.to_lowercase().is_in(_NO_VALUE)).arg_true()
             if len(wrong):
                 raise InputError(
                     f"line {self._line_number(np.flatnonzero(self.is_row)[wrong[0]])} has "
                     f"{self._shown(text[wrong[0]])} in the column "
-                    f"{self._heading.header.columns[place].title!r}, where a number such as "
-                    f"1234{self._decimal}5 belongs"
+                    f"{self._heading.header.columns[place].title!r}, where {wanted} belongs"
                 )
-        return values.to_numpy()
 
     def _line_number(self, index: int) -> int:
         within_cells = self._lines[:index].str.count_matches(_QUOTED_NEWLINE, literal=True).sum()

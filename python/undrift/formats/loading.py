@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..localizations import Localizations
+from ..localizations import Localizations, seconds
 from ..origin import Origin
 from .layout import Column, Layout
 from .options import ReadOptions
-from .runs import channels_restart, find_runs, join
+from .runs import appended_runs, settle_runs
 from .table import Block, Table
 
-_LABELS = ("channel", "group", "acquisition", "valid")
+_CLOCKS = ("frame", "time")
+_LABELS = ("channel", "blink", "group", "acquisition", "valid")
+_UNLINKED = ("", "-1", "-1.0", "nan", "NaN", "NA", "None")
+_FLAT_NM = 0.01  # MINFLUX in 2D has a z of some 0.0003 nm.
+_APPENDED = (
+    "The clock restarts with a new channel, as where pyMINFLUX has combined acquisitions, so each "
+    "gets its own trace. If they were recorded at the same time, give --keep-runs."
+)
 _INVALID = ("0", "0.0", "false", "False", "FALSE")
 _MOST_ACQUISITIONS = 1000
 _FEWEST_SUMMED = 10
@@ -56,51 +64,81 @@ def load(table: Table, layout: Layout, options: ReadOptions) -> Loaded:
     errors = _precision_columns(layout, len(position))
     lengths = [(column, scale or 1.0) for column, scale in zip(position, scales, strict=True)]
     labelled = {role: layout.columns[role].place for role in _LABELS if role in layout.columns}
-    frame, values, labels = _gather(
-        table, layout.columns["frame"].place, lengths + errors, labelled
-    )
+    clocks = {role: layout.columns[role].place for role in _CLOCKS if role in layout.columns}
+    dates = table.dates(clocks["time"]) if "time" in clocks else None
+    if dates is not None:
+        del clocks["time"]
+    unit = layout.seconds() if "time" in clocks else 1.0
+    values, others = _gather(table, lengths + errors, clocks, labelled)
 
-    dims = 3 if len(position) == 3 and _any_nonzero(values[2]) else 2
+    dims = 3 if len(position) == 3 and _has_depth(values[2], scales[2]) else 2
     if dims == 3 and scales[2] is None:
         raise layout.missing_scale(position[2], 2)
     precision = _precision(values[len(position) :][:dims], [column for column, _ in errors])
-    frame = _whole(frame, table)
-    _refuse_totals(frame, values[0], table)
-    base, count = _movie(frame, layout)
-    parts = _split(labels.get("acquisition"))
+    frame = _whole(others["frame"], table) if "frame" in others else None
+    time = others.get("time", dates)
+    time = None if time is None else _finite(seconds(time) * np.float64(unit), table)
+    for when in (frame, time):
+        if when is not None:
+            _refuse_totals(when, values[0], table)
+    base, count = (None, None) if frame is None else _movie(frame, layout)
     dialect = layout.dialect
     locs = Localizations(
         frame,
         values[:dims].T,
         precision,
-        labels.get("channel"),
+        others.get("channel"),
+        time=time,
+        blink=_blinks(others.get("blink")),
         frame_base=base,
-        frame_count=count if len(parts) == 1 else None,
-        usable=_valid(labels.get("valid")),
+        frame_count=count,
+        usable=_valid(others.get("valid")),
         origin=Origin(dialect.name, dialect.transposed, dialect.corrections),
     )
 
-    acquisitions, notes = [], []
-    for label, rows in parts.items():
+    label, notes = others.get("acquisition"), []
+    if label is None and dialect.appends_runs and not options.keep_runs:
+        label = appended_runs(locs)
+        notes += [] if label is None else [_APPENDED]
+    parts = _split(label)
+    if len(parts) > 1:
+        locs = replace(locs, frame_count=None)
+    acquisitions = []
+    for name, rows in parts.items():
         own = locs._take(rows)
         if not options.keep_runs:
-            group = labels["group"][rows] if "group" in labels else None
-            run = find_runs(own, group, join=options.join_runs)
-            if run is not None and not options.join_runs:
-                row = int(np.arange(len(frame))[rows][(run > 0).argmax()])
-                raise _restart_error(table, row, run)
-            if run is not None:
-                own = join(own, run)
-            elif options.join_runs:
-                notes.append("The frame counter does not restart, so there were no runs to join.")
-            elif channels_restart(own):
-                notes.append(
-                    "The channels were taken to be recorded at the same time. If they were "
-                    "recorded in turn, each counting its frames anew, give --join-runs."
-                )
-        acquisitions.append(Acquisition(label, rows, own))
+            group = others["group"][rows] if "group" in others else None
+            locate = partial(_locate, table, rows, len(locs))
+            own, remarks = settle_runs(own, group, options.join_runs, locate)
+            notes += remarks
+        acquisitions.append(Acquisition(name, rows, own))
     whole = acquisitions[0].locs if len(parts) == 1 else locs
     return Loaded(whole, tuple(acquisitions), tuple(dict.fromkeys(notes)))
+
+
+def _locate(table: Table, rows: slice | NDArray[np.intp], count: int, row: int) -> str:
+    """`row` counts within `rows`, which are among `count`."""
+    return table.locate(int(np.arange(count)[rows][row]))
+
+
+def _finite(time: NDArray[np.float64], table: Table) -> NDArray[np.float64]:
+    if len(wrong := np.flatnonzero(~np.isfinite(time))):
+        value = "missing" if np.isnan(time[wrong[0]]) else time[wrong[0]]
+        raise InputError(f"the time in {table.locate(int(wrong[0]))} is {value}; it must be finite")
+    return time
+
+
+def _blinks(labels: NDArray[Any] | None) -> NDArray[Any] | None:
+    """Linkers leave the label of a lone row empty or at -1. Such rows are not one blink."""
+    if labels is None:
+        return None
+    numeric = labels.dtype.kind in "biuf"
+    lone = ~(labels >= 0) if numeric else np.isin(labels.astype(str), _UNLINKED)
+    if not lone.any():
+        return labels
+    codes = np.unique(labels if numeric else labels.astype(str), return_inverse=True)[1]
+    codes[lone] = len(codes) + np.arange(np.count_nonzero(lone))
+    return codes
 
 
 def _valid(flags: NDArray[Any] | None) -> NDArray[np.bool_] | None:
@@ -135,39 +173,42 @@ def _precision_columns(layout: Layout, dims: int) -> list[tuple[Column, float]]:
 
 def _gather(
     table: Table,
-    frame_place: int,
     lengths: Sequence[tuple[Column, float]],
+    clocks: dict[str, int],
     labelled: dict[str, int],
-) -> tuple[NDArray[Any], NDArray[Any], dict[str, NDArray[Any]]]:
-    """The frames, the scaled lengths as the rows of one array, and the labels."""
-    numbers = {frame_place, *(column.place for column, _ in lengths)}
+) -> tuple[NDArray[Any], dict[str, NDArray[Any]]]:
+    """The scaled lengths as the rows of one array, and the frames, times and labels by role."""
+    numbers = {*clocks.values(), *(column.place for column, _ in lengths)}
     blocks: Iterable[Block] = table.blocks(numbers, set(labelled.values()) - numbers)
-    count = table.rows
+    count, x = table.rows, lengths[0][0].place
     if count is None:
         blocks = list(blocks)
-        count = sum(len(block[frame_place]) for block in blocks)
+        count = sum(len(block[x]) for block in blocks)
     if not count:
         raise InputError("the file has no rows")
     labels: dict[str, list[NDArray[Any]]] = {role: [] for role in labelled}
-    frame = values = np.empty(0)
+    when, values = {}, np.empty(0)
     start = 0
     for block in blocks:
         if not start:
-            frame = np.empty(count, block[frame_place].dtype.newbyteorder("="))
+            for role, place in clocks.items():
+                when[role] = np.empty(count, block[place].dtype.newbyteorder("="))
             single = all(block[column.place].dtype == np.float32 for column, _ in lengths[:2])
             values = np.empty((len(lengths), count), np.float32 if single else np.float64)
-        rows = slice(start, start + len(block[frame_place]))
-        frame[rows] = block[frame_place]
+        rows = slice(start, start + len(block[x]))
+        for role, place in clocks.items():
+            when[role][rows] = block[place]
         for index, (column, scale) in enumerate(lengths):
             np.multiply(block[column.place], scale, out=values[index, rows], dtype=values.dtype)
         for role, place in labelled.items():
             labels[role].append(block[place].copy())
         start = rows.stop
-    return frame, values, {role: np.concatenate(parts) for role, parts in labels.items()}
+    return values, when | {role: np.concatenate(parts) for role, parts in labels.items()}
 
 
-def _any_nonzero(values: NDArray[Any]) -> bool:
-    return any((np.isfinite(part) & (part != 0)).any() for part in (values[:1000], values))
+def _has_depth(z: NDArray[Any], scale: float | None) -> bool:
+    least = 0 if scale is None else _FLAT_NM
+    return any((np.isfinite(part) & (np.abs(part) > least)).any() for part in (z[:1000], z))
 
 
 def _precision(values: NDArray[Any], columns: Sequence[Column]) -> NDArray[Any] | None:
@@ -194,10 +235,10 @@ def _whole(frame: NDArray[Any], table: Table) -> NDArray[Any]:
 
 
 def _refuse_totals(frame: NDArray[Any], x: NDArray[Any], table: Table) -> None:
-    """A spreadsheet's row of sums would pass for a localization in a very late frame."""
+    """A spreadsheet's row of sums would pass for a localization at a very late frame or time."""
     if len(frame) < _FEWEST_SUMMED or frame[-1] / 2 <= max(frame[-3:-1]):
         return
-    if frame[-1] == frame[:-1].sum() and np.isclose(x[-1], np.nansum(x[:-1]), rtol=1e-3):
+    if np.isclose(frame[-1], frame[:-1].sum()) and np.isclose(x[-1], np.nansum(x[:-1]), rtol=1e-3):
         place = table.locate(len(frame) - 1)
         raise InputError(f"{place} holds the totals of the columns; remove it")
 
@@ -223,12 +264,3 @@ def _split(label: NDArray[Any] | None) -> dict[str, slice | NDArray[np.intp]]:
     groups = np.split(np.argsort(code, kind="stable"), np.cumsum(np.bincount(code))[:-1])
     names = (str(x).removesuffix(".0") if label.dtype.kind == "f" else str(x) for x in values)
     return {name if len(values) > 1 else "": rows for name, rows in zip(names, groups, strict=True)}
-
-
-def _restart_error(table: Table, row: int, run: NDArray[np.intp]) -> InputError:
-    return InputError(
-        f"the frame counter restarts in {table.locate(row)}, as in joined files "
-        f"({run.max() + 1} runs in all). If the runs were recorded one after another, give "
-        "--join-runs (join_runs=True in Python); if they share one movie, as channels do, "
-        "give --keep-runs"
-    )

@@ -6,9 +6,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..errors import InputError
-from .units import check_pixel_size, known_unit
+from .units import SECONDS, check_pixel_size, known_time_unit, known_unit
 
-ROLES = ("frame", "x", "y", "z", "precision", "precision_z", "channel", "acquisition")
+ROLES = (
+    "frame",
+    "time",
+    "x",
+    "y",
+    "z",
+    "precision",
+    "precision_z",
+    "channel",
+    "blink",
+    "acquisition",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,14 +33,16 @@ class ReadOptions:
             by its name or its number from 1.
         unit: "nm", "um", "px", ... for lengths whose unit neither header nor format gives.
         z_unit: the same for z. It defaults to `unit`, unless that is "px".
+        time_unit: "s", "ms", "min", ... for a column of times that states none.
         join_runs: where the frame counter restarts, take the runs as one movie, in file order.
-        keep_runs: where the frame counter restarts, take the frame numbers as they are.
+        keep_runs: where the frame counter or the clock restarts, take its values as they are.
     """
 
     pixel_size: float | None = None
     columns: Mapping[str, str | int] | None = field(default=None, hash=False)
     unit: str | None = None
     z_unit: str | None = None
+    time_unit: str | None = None
     join_runs: bool = False
     keep_runs: bool = False
     stated_size_wins: bool = False
@@ -40,6 +53,10 @@ class ReadOptions:
         for unit in (self.unit, self.z_unit):
             if unit is not None and known_unit(unit) is None:
                 raise InputError(f"the unit {unit!r} is unknown; choose from nm, um, mm, m, px")
+        if self.time_unit is not None and known_time_unit(self.time_unit) is None:
+            raise InputError(
+                f"the time unit {self.time_unit!r} is unknown; choose from {', '.join(SECONDS)}"
+            )
         if self.join_runs and self.keep_runs:
             raise InputError("choose one of --join-runs and --keep-runs")
         if self.columns is not None and not isinstance(self.columns, Mapping):

@@ -48,6 +48,13 @@ class Parquet(Table):
             }
         yield block
 
+    def dates(self, place: int) -> NDArray[Any] | None:
+        kind = self._schema.field(place).type
+        if not (pa.types.is_timestamp(kind) or pa.types.is_duration(kind)):
+            return None
+        with self._reading() as file:
+            return np.asarray(file.read([self.titles[place]], use_threads=False).column(0))
+
     def write(self, target: Path, moves: Sequence[Move], keep: Mask | None) -> list[str]:
         with self._reading() as file:
             original = table = file.read(use_threads=False)

@@ -1,8 +1,8 @@
-"""Frame counters that restart, as they do in files that were joined end to end."""
+"""Frame counters and clocks that restart, as they do in files that were joined end to end."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -17,6 +17,71 @@ _FEW_RUNS = 64  # With more, the rows may be sorted by molecule, and the user is
 _LONG_RUN = 10  # Rows in the average run; shuffled rows have two.
 _SMALLEST_FALL = 1 / 20  # Of the movie. Parallel fitters write frames slightly out of order.
 _ROWS_PER_BIN = 4
+_TIME_BINS = 50  # Times come in bursts, so that two runs share only coarse bins.
+
+
+def settle_runs(
+    locs: Localizations, group: NDArray[Any] | None, join_runs: bool, locate: Callable[[int], str]
+) -> tuple[Localizations, list[str]]:
+    """The rows as one movie, and sentences for the user. `locate` tells where a row is."""
+    notes = []
+    if locs.time is not None:
+        binned = _time_as_frames(locs, locs.time)
+        if (run := find_runs(binned, group, join=False)) is not None:
+            raise InputError(
+                f"the clock restarts in {_first_restart(run, locate)}. The time between the runs "
+                "is unknown, so save each as a file, for `undrift align`; if they share one "
+                "clock, as channels do, give --keep-runs (keep_runs=True in Python)"
+            )
+        if channels_restart(binned):
+            if join_runs:
+                raise InputError(
+                    "the clock restarts with each channel, and the time between them is unknown, "
+                    "so they cannot be joined; save each as a file, for `undrift align`"
+                )
+            notes.append(
+                "The channels were taken to share one clock. If each started it anew, save each "
+                "as a file, for `undrift align`."
+            )
+    if locs.frame is None:
+        return locs, notes
+    run = find_runs(locs, group, join=join_runs)
+    if run is not None and join_runs:
+        return join(locs, run), notes
+    if run is not None:
+        raise InputError(
+            f"the frame counter restarts in {_first_restart(run, locate)}. If the runs were "
+            "recorded one after another, give --join-runs (join_runs=True in Python); if they "
+            "share one movie, as channels do, give --keep-runs"
+        )
+    if join_runs:
+        notes.append("The frame counter does not restart, so there were no runs to join.")
+    elif locs.time is None and channels_restart(locs):
+        notes.append(
+            "The channels were taken to be recorded at the same time. If they were "
+            "recorded in turn, each counting its frames anew, give --join-runs."
+        )
+    return locs, notes
+
+
+def appended_runs(locs: Localizations) -> NDArray[np.intp] | None:
+    """The run of each row, from 1, where the clock restarts and no channel is in two runs."""
+    if locs.time is None or locs.channel is None:
+        return None
+    run = find_runs(replace(_time_as_frames(locs, locs.time), channel=None), None, join=False)
+    if run is None or any(np.ptp(run[rows]) for rows in _groups([locs.channel])):
+        return None
+    return run + 1
+
+
+def _time_as_frames(locs: Localizations, time: NDArray[Any]) -> Localizations:
+    first, last = np.quantile(time, [0.01, 0.99])
+    edges = np.linspace(first, last, _TIME_BINS)
+    return replace(locs, frame=np.searchsorted(edges, time), frame_base=None, frame_count=None)
+
+
+def _first_restart(run: NDArray[np.intp], locate: Callable[[int], str]) -> str:
+    return f"{locate(int((run > 0).argmax()))}, as in joined files ({run.max() + 1} runs in all)"
 
 
 def find_runs(

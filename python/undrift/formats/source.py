@@ -28,8 +28,8 @@ class Source:
     Attributes:
         path: the input, which is never changed. It must stay in place until `write` is done.
         format: the format's name, such as "Picasso".
-        locs: every row, in file order, at the positions that a correction starts from. Where a
-            file holds both raw and corrected positions, these are the raw ones.
+        locs: every localization, in file order, at the positions that a correction starts from.
+            Where a file holds both raw and corrected positions, these are the raw ones.
         acquisitions: the movies in the file, at least one. Each needs a trace of its own.
         pixel_size: the camera pixel along x in nm, where the file or the user gave it.
         side_files: further inputs that belong to the file, such as Picasso's YAML.
@@ -55,7 +55,7 @@ class Source:
         self.holds_both = layout.holds_both
         loaded = load(table, layout, options)
         self.locs, self.acquisitions = loaded.locs, loaded.acquisitions
-        self.notes = (*_pixel_notes(layout, options), *loaded.notes)
+        self.notes = (*_pixel_notes(layout, options), *table.notes, *loaded.notes)
 
     def mark_corrected(self, corrections: tuple[str, ...]) -> None:
         """Take note of the drift corrections that the positions are known to have had."""
@@ -150,8 +150,8 @@ class Source:
             return self._gather(place, set(), {place})
 
     def _gather(self, place: int, numbers: set[int], labels: set[int]) -> NDArray[Any]:
-        # The frame tells the rows from a repeated header, as it did when the file was loaded.
-        blocks = self._table.blocks({self._layout.columns["frame"].place, *numbers}, labels)
+        # x tells the rows from a repeated header, as it did when the file was loaded.
+        blocks = self._table.blocks({self._layout.columns["x"].place, *numbers}, labels)
         return np.concatenate([block[place].copy() for block in blocks])
 
     def _scale(self, output: Output) -> float | None:

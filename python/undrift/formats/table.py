@@ -59,9 +59,16 @@ class Table(ABC):
     side_files: tuple[Path, ...] = ()
     """Files beside the input that belong to it, and differ from it in their suffix alone."""
 
+    notes: tuple[str, ...] = ()
+    """Sentences on the file that the user should see."""
+
     @abstractmethod
     def blocks(self, numbers: Collection[int], labels: Collection[int]) -> Iterator[Block]:
         """The columns at these places: `numbers` with NaN for no value, `labels` of any type."""
+
+    def dates(self, place: int) -> NDArray[Any] | None:
+        """The column at `place` as NumPy's dates or durations, or None if it holds neither."""
+        return None
 
     @abstractmethod
     def write(self, target: Path, moves: Sequence[Move], keep: Mask | None) -> list[str]:

@@ -1,4 +1,4 @@
-"""Units of length, as headers and users spell them."""
+"""Units of length and of time, as headers and users spell them."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from numbers import Real
 from ..errors import InputError
 
 NANOMETRES = {"nm": 1.0, "um": 1e3, "mm": 1e6, "m": 1e9}
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
 
 _SPELLINGS = {
     "nm": "nm nanometer nanometre",
@@ -16,13 +17,33 @@ _SPELLINGS = {
     "m": "m meter metre",
     "px": "px pix pixel",
 }
-_UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
+_TIME_SPELLINGS = {
+    "s": "s sec secs second",
+    "ms": "ms msec millisecond",
+    "us": "us \N{GREEK SMALL LETTER MU}s \ufffds usec microsecond",
+    "ns": "ns nanosecond",
+    "min": "min mins minute",
+    "h": "h hr hour",
+}
+_UNITS, _TIME_UNITS = (
+    {word: unit for unit, words in spellings.items() for word in words.split()}
+    for spellings in (_SPELLINGS, _TIME_SPELLINGS)
+)
 
 
 def known_unit(text: str | None) -> str | None:
     """One of "nm", "um", "mm", "m" and "px", or None."""
+    return _looked_up(text, _UNITS)
+
+
+def known_time_unit(text: str | None) -> str | None:
+    """One of `SECONDS`, or None."""
+    return _looked_up(text, _TIME_UNITS)
+
+
+def _looked_up(text: str | None, units: dict[str, str]) -> str | None:
     word = str(text).strip().casefold()
-    return _UNITS.get(word) or (_UNITS.get(word.removesuffix("s")) if len(word) > 4 else None)
+    return units.get(word) or (units.get(word.removesuffix("s")) if len(word) > 4 else None)
 
 
 def is_pixel_size(size: object) -> bool:

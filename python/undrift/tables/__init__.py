@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..formats import ReadOptions
+from ..formats import ReadOptions, minflux
 from ..formats.dialects import PLAIN
 from ..formats.layout import AXES, Header
 from ..formats.loading import load
 from ..formats.selection import Where, select
 from ..formats.table import Mask, Move
 from ..localizations import Localizations
-from .containers import as_container
+from .containers import Minflux, as_container
 from .units import check_nanometres, find_layout
 
 
@@ -60,17 +60,22 @@ class _Arrays:
 class _Columns:
     def __init__(self, data: Any, options: ReadOptions) -> None:
         self._table = as_container(data)
-        self._layout, assumed_nm = find_layout(Header(self._table.titles), options)
+        if isinstance(self._table, Minflux):
+            self._layout, assumed_nm = minflux.layout(self._table.records, options), False
+        else:
+            self._layout, assumed_nm = find_layout(Header(self._table.titles), options)
         if not self._table.rows:
             raise InputError("the table has no rows")
-        options = replace(options, keep_runs=not options.join_runs)
+        if "time" not in self._layout.columns:
+            options = replace(options, keep_runs=not options.join_runs)
         with np.errstate(all="ignore"):
             loaded = load(self._table, self._layout, options)
         movies = loaded.acquisitions
         if len(movies) > 1:
+            column = self._layout.columns.get("acquisition") or self._layout.columns["channel"]
             raise InputError(
                 f"the table holds {len(movies)} acquisitions, each with its own drift; pass the "
-                f"rows of one value of {self._layout.columns['acquisition'].title!r} at a time"
+                f"rows of one value of {column.title!r} at a time"
             )
         if assumed_nm:
             check_nanometres(loaded.locs)

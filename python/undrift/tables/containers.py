@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..formats.minflux.records import Records, is_export
 from ..formats.table import Block, Mask, Move, Table
 from ..localizations import numbers as as_numbers
 
@@ -28,6 +29,10 @@ class Container(Table):
         yield {place: self.column(place) for place in labels} | {
             place: self.numbers(place) for place in numbers
         }
+
+    def dates(self, place: int) -> NDArray[Any] | None:
+        values = self.column(place)
+        return values if values.dtype.kind in "mM" else None
 
     def write(self, target: Path, moves: Sequence[Move], keep: Mask | None) -> list[str]:
         raise TypeError("a table in memory is copied by `replaced`")
@@ -64,9 +69,29 @@ class _Structured(Container):
         return copy if keep is None else copy[keep]
 
 
+class Minflux(Container):
+    """The array that `numpy.load` makes of Imspector's export. Its rows are the localizations."""
+
+    def __init__(self, data: NDArray[Any]) -> None:
+        self.records = Records.of_array(data)
+        self.data, self.titles, self.rows = data, self.records.titles, len(self.records.final)
+
+    def column(self, place: int) -> NDArray[Any]:
+        return self.records.column(self.titles[place])
+
+    def replaced(self, columns: Columns, keep: Mask | None) -> Any:
+        shifts = {self.titles[place]: new - self.column(place) for place, new in columns.items()}
+        shift, kept = self.records.spread(shifts, keep)
+        copy = np.array(self.data)
+        Records.of_array(copy).move(shift)
+        return copy if kept is None else copy[kept]
+
+
 class _Pandas(Container):
     def column(self, place: int) -> NDArray[Any]:
         series = self.data.iloc[:, place]
+        if getattr(series.dtype, "tz", None):
+            series = series.dt.tz_convert(None)
         own_type = isinstance(series.dtype, np.dtype) and series.dtype.kind != "O"
         if own_type or not series.hasnans:
             return np.asarray(series.to_numpy())
@@ -100,7 +125,7 @@ class _Polars(Container):
 
 def as_container(data: Any) -> Container:
     if isinstance(data, np.ndarray) and data.dtype.names and data.ndim == 1:
-        return _Structured(data, data.dtype.names)
+        return Minflux(data) if is_export(data.dtype) else _Structured(data, data.dtype.names)
     for library, kind in (("pandas", _Pandas), ("polars", _Polars)):
         if library in sys.modules and isinstance(data, sys.modules[library].DataFrame):
             return kind(data, data.columns)

@@ -1,7 +1,7 @@
 """The unit of a table in memory, which has no metadata to state it.
 
-Lengths are nm unless the columns' names say otherwise. Where there is a sign that they are not,
-the user is asked.
+Lengths are nm and times seconds, unless the columns' names say otherwise. Where there is a sign
+that lengths are not, the user is asked.
 """
 
 from __future__ import annotations
@@ -41,6 +41,7 @@ def find_layout(header: Header, options: ReadOptions) -> tuple[Layout, bool]:
     known = dialect_of(header, options)
     dialect: Dialect = replace(
         _PLAIN if known in (None, PLAIN) else known,
+        time_unit="s",
         no_pixel_size="a table in memory does not state their size",
     )
     # The user may have converted a program's table, so a unit that is given wins.
@@ -64,9 +65,11 @@ def find_layout(header: Header, options: ReadOptions) -> tuple[Layout, bool]:
 def check_nanometres(locs: Localizations) -> None:
     """Refuse a table whose molecules are found again too exactly for its unit to be nm."""
     count = min(len(locs), _SAMPLE_ROWS)
-    rows = np.argpartition(locs.frame, count - 1)[:count]  # the earliest, in whatever order
+    # With a clock, each distinct time is a step.
+    step = locs.frame if locs.time is None else np.unique(locs.time, return_inverse=True)[1]
+    rows = np.argpartition(step, count - 1)[:count]  # the earliest, in whatever order
     rows = rows[np.isfinite(locs.position[rows, :2]).all(axis=1)]
-    frame, (x, y) = locs.frame[rows].astype(np.int64), locs.position[rows, :2].T
+    frame, (x, y) = step[rows].astype(np.int64), locs.position[rows, :2].T
     if not len(rows) or max(np.ptp(x), np.ptp(y)) > _WIDEST_CAMERA:
         return
     earlier, later = np.nonzero(frame[:, None] + 1 == frame)

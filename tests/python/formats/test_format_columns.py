@@ -6,6 +6,7 @@ import format_samples as samples
 import numpy as np
 import polars as pl
 import pytest
+import scipy.io
 from format_samples import PIXEL, ROWS, TRUTH
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -132,7 +133,7 @@ def test_files_that_are_refused_by_name(tmp_path):
     path.write_text(path.read_text().replace("</loc", "<localizations/></loc"))
     with pytest.raises(undrift.InputError, match="track file"):
         undrift.read(path)
-    path.write_bytes(b"MATLAB 5.0 MAT-file" + bytes(200))
+    scipy.io.savemat(path, {"saveloc": {"loc": {"frame": TRUTH.frame}}}, appendmat=False)
     with pytest.raises(undrift.InputError, match=r"-v7\.3"):
         undrift.read(path)
 
