@@ -32,8 +32,8 @@ BINARY = format_samples.BINARY + minflux_samples.BINARY
 SLOW_SECONDS = 2
 HANG_SECONDS = 20
 MEMORY_BYTES = 8 << 30
-# Some damage to a Parquet footer makes polars abort, which would end the run.
-DEFAULT = [name for name in SAMPLES if name != "codi"]
+# Some damage to these kinds crashes the library that reads them, which would end the run.
+DEFAULT = [name for name in SAMPLES if not name.endswith(("codi", "_mat", "nested_pmx"))]
 TOKENS = [
     *(bytes([code]) for code in b"\"',;\t |#\r\n\0.-+e[]()<>{}&*!:\xb5\xff\x0b\x0c\x1f"),
     *b'nan inf -inf NA 1e999 1e308 1e-320 99999999999999999999 0x10 1_0 1,5 "1,5" "" x^'.split(),

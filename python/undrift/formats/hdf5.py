@@ -48,6 +48,13 @@ def own_dataset(file: h5py.File, name: str) -> h5py.Dataset:
     return data
 
 
+def memory_type(data: h5py.Dataset) -> h5py.h5t.TypeID:
+    kind = h5py.h5t.py_create(data.dtype)
+    if kind.get_size() != data.dtype.itemsize:  # Reading would overrun the buffer.
+        raise InputError("the HDF5 file is damaged: the table's columns overlap")
+    return kind
+
+
 def small_values(file: h5py.File, name: str) -> list[float]:
     """The few numbers of a piece of metadata; none if it is absent or something else."""
     data = file.get(name)
@@ -65,9 +72,7 @@ class Records(Table):
             raise InputError(f"the dataset {name!r} is not a table with named columns")
         self.path, self._name, self._dtype = path, name, data.dtype
         # h5py's indexing would derive this anew for every block, which costs more than the block.
-        self._type = h5py.h5t.py_create(data.dtype)
-        if self._type.get_size() != data.dtype.itemsize:  # Reading would overrun the buffer.
-            raise InputError("the HDF5 file is damaged: the table's columns overlap")
+        self._type = memory_type(data)
         self.titles: Sequence[str] = data.dtype.names
         self.rows = believable_rows(len(data), path)
 

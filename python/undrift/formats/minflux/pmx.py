@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import InputError
-from ..hdf5 import drop_rows, opened, own_dataset, small_values
+from ..hdf5 import drop_rows, memory_type, opened, own_dataset, small_values
 from ..layout import AXES
 from ..table import Mask, believable_rows
 from .records import Export, Fields, Records
@@ -33,12 +33,10 @@ class Pmx(Export):
                     f"{', '.join(_VERSIONS)}"
                 )
             self._name = _FLAT if _FLAT in file else _NESTED
-            data = own_dataset(file, self._name)
-            believable_rows(len(data), self.path)
-            self._raw = data[()]
+            self._raw = self._whole(file, self._name)
             if self._name == _NESTED:
                 return Records.of_array(self._raw)
-            self._columns = _columns(data, self._raw)
+            self._columns = _columns(file[self._name], self._raw)
         vectors = {
             name: np.column_stack([self._columns[title] for title in titles])
             for name, titles in (("loc", AXES), ("lnc", ("lncx", "lncy", "lncz")))
@@ -56,12 +54,16 @@ class Pmx(Export):
                 self._columns[title][:] = self.records.loc[:, 0, axis]
             _overwrite(file, self._name, self._raw, keep)
 
+    def _whole(self, file: h5py.File, name: str) -> NDArray[Any]:
+        data = own_dataset(file, name)
+        believable_rows(max(data.shape), self.path)
+        memory_type(data)
+        return np.asarray(data[()])
+
     def _move_copy(self, file: h5py.File, shift: NDArray[np.float64], keep: Mask | None) -> None:
         """It is in nm, and its z is scaled for the refractive index."""
-        data = own_dataset(file, _COPY)
-        believable_rows(len(data), self.path)
-        copy = data[()]
-        columns, records = _columns(data, copy), self.records
+        copy = self._whole(file, _COPY)
+        columns, records = _columns(file[_COPY], copy), self.records
         found = records.find(columns["tid"], columns["tim"], np.arange(len(shift)))
         if (found < 0).any():
             raise InputError(f"{_COPY} has a visit that the raw records lack")

@@ -145,10 +145,16 @@ class Records:
         np.add(self.loc, shift[:, None], out=self.loc, where=shift[:, None] != 0)
 
     def _latest_cfr(self) -> NDArray[Any]:
-        """Few iterations measure it, and the others hold 0, which would pass any filter."""
+        """Few iterations measure it. The others hold a constant, which would pass any filter."""
         cfr, tid = self._fields["cfr"].ravel(), self._fields["tid"].ravel()
+        itr = self._fields.get("itr", np.zeros(len(cfr))).ravel()
+        done = np.isfinite(cfr) & np.isfinite(self.loc[..., 0]).ravel()
+        measuring = (
+            k for k in np.unique(itr[done & (itr >= 0)])[::-1] if np.ptp(cfr[done & (itr == k)])
+        )
+        measured = done & (itr == next(measuring, itr.max()))
         last = (self.final + 1) * self.loc.shape[1] - 1
-        latest = np.maximum.accumulate(np.where(np.abs(cfr) > 0, np.arange(len(cfr)), 0))[last]
+        latest = np.maximum.accumulate(np.where(measured, np.arange(len(cfr)), 0))[last]
         return np.asarray(cfr[np.where(tid[latest] == tid[last], latest, last)])
 
 
