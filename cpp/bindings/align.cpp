@@ -22,7 +22,9 @@ void bind_align(py::module_& module) {
                        const std::optional<ColourMap>& map) {
              return Acquisition{table.view, std::move(name), first, last, map};
            }),
-           py::keep_alive<1, 2>());
+           py::keep_alive<1, 2>())
+      .def_readwrite("first_time", &Acquisition::first_time)
+      .def_readwrite("last_time", &Acquisition::last_time);
   py::native_enum<MapKind>(module, "MapKind", "enum.Enum")
       .value("shift", MapKind::shift)
       .value("similarity", MapKind::similarity)

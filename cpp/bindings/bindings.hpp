@@ -19,8 +19,9 @@ using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 /// A view of NumPy arrays that keeps them alive, so that it can be read without the GIL.
 struct Table {
-  Table(const py::array& frame, const py::array& position,
-        const std::optional<py::array>& precision, const std::optional<py::array>& channel);
+  using Optional = std::optional<py::array>;
+  Table(const Optional& frame, const py::array& position, const Optional& precision,
+        const Optional& channel, const Optional& time, const Optional& blink);
 
   Localizations view;
   std::vector<py::array> owners;

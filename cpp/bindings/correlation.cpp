@@ -24,14 +24,6 @@ std::vector<std::array<std::int64_t, 2>> to_pairs(const std::vector<FrameSpan>& 
   return pairs;
 }
 
-Drift to_trace(std::int64_t first_frame, const Doubles& values) {
-  Drift drift;
-  drift.first_frame = first_frame;
-  drift.dims = static_cast<int>(values.shape(1));
-  drift.values.assign(values.data(), values.data() + values.size());
-  return drift;
-}
-
 void bind_settings(py::module_& module) {
   py::native_enum<Correlation::Estimator>(module, "Estimator", "enum.Enum")
       .value("model_free", Correlation::Estimator::model_free)
@@ -107,10 +99,7 @@ void bind_correlation(py::module_& module) {
                return to_matrix(correlogram(to_span(a), to_span(b), bin_size, reach, transform),
                                 2 * reach + 1);
              });
-  module.def("rise",
-             [](std::int64_t first_a, const Doubles& a, std::int64_t first_b, const Doubles& b) {
-               return rise(to_trace(first_a, a), to_trace(first_b, b));
-             });
+  module.def("rise", &rise);
 }
 
 }  // namespace undrift::bindings

@@ -35,6 +35,34 @@ Options make_options(int threads, Zero zero, std::optional<std::int64_t> first_f
   return options;
 }
 
+// As much of a trace as it takes to apply it. A trace in seconds alone has no first frame.
+Drift make_drift(std::optional<std::int64_t> first_frame, const Doubles& values,
+                 const std::optional<Doubles>& times, const std::vector<std::int64_t>& jumps,
+                 const std::optional<LinearMap>& map,
+                 const std::optional<Deformation>& deformation) {
+  Drift drift;
+  drift.has_frames = first_frame.has_value();
+  drift.first_frame = first_frame.value_or(0);
+  drift.dims = static_cast<int>(values.shape(1));
+  drift.values.assign(values.data(), values.data() + values.size());
+  if (times) drift.times.assign(times->data(), times->data() + times->size());
+  for (const std::int64_t frame : jumps) drift.jumps.push_back({frame});
+  drift.map = map.value_or(LinearMap());
+  drift.deformation = deformation.value_or(Deformation());
+  return drift;
+}
+
+py::array_t<double> apply_drift(const Drift& drift, const Table& table) {
+  const py::ssize_t width = table.view.position[2].present() ? 3 : 2;
+  py::array_t<double> corrected({static_cast<py::ssize_t>(table.view.count), width});
+  const std::span<double> out(corrected.mutable_data(), corrected.size());
+  {
+    const py::gil_scoped_release released;
+    drift.apply(table.view, out);
+  }
+  return corrected;
+}
+
 void bind_drift(py::module_& module) {
   py::native_enum<Spot::Kind>(module, "SpotKind", "enum.Enum")
       .value("bead", Spot::Kind::bead)
@@ -59,13 +87,15 @@ void bind_drift(py::module_& module) {
       .def_readonly("places", &CameraMark::places);
   py::class_<Jump>(module, "Jump")
       .def_readonly("frame", &Jump::frame)
-      .def_readonly("size", &Jump::size);
+      .def_readonly("size", &Jump::size)
+      .def_readonly("time", &Jump::time);
   py::class_<LeftOut>(module, "LeftOut")
       .def_readonly("bad_position", &LeftOut::bad_position)
       .def_readonly("bad_precision", &LeftOut::bad_precision)
       .def_readonly("excluded", &LeftOut::excluded)
       .def_readonly("spots", &LeftOut::spots)
-      .def_readonly("edge", &LeftOut::edge);
+      .def_readonly("edge", &LeftOut::edge)
+      .def_readonly("travelling", &LeftOut::travelling);
   py::native_enum<Tie::Kind>(module, "TieKind", "enum.Enum")
       .value("sites", Tie::Kind::sites)
       .value("beads", Tie::Kind::beads)
@@ -83,7 +113,12 @@ void bind_drift(py::module_& module) {
       .def_readonly("ties_z", &Tie::ties_z)
       .def_readonly("used", &Tie::used);
   py::class_<Drift>(module, "Drift")
+      .def(py::init(&make_drift))
+      .def("apply", &apply_drift)
+      .def("frame_at", py::vectorize(&Drift::frame_at))
       .def_readonly("dims", &Drift::dims)
+      .def_readonly("has_frames", &Drift::has_frames)
+      .def_property_readonly("times", [](const Drift& d) { return to_matrix(d.times, 1); })
       .def_readonly("first_frame", &Drift::first_frame)
       .def_property_readonly("values", [](const Drift& d) { return to_matrix(d.values, d.dims); })
       .def_property_readonly("stderr",
@@ -115,7 +150,9 @@ void bind_estimate(py::module_& module) {
       .finalize();
   py::class_<Options>(module, "Options")
       .def(py::init(&make_options))
-      .def_readwrite("model", &Options::model);
+      .def_readwrite("model", &Options::model)
+      .def_readwrite("first_time", &Options::first_time)
+      .def_readwrite("last_time", &Options::last_time);
   module.def(
       "estimate",
       [](const Table& table, const Options& options) { return estimate(table.view, options); },

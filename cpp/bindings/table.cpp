@@ -3,7 +3,6 @@
 #include <string>
 
 #include "bindings.hpp"
-#include "data/subtract.hpp"
 #include "undrift/drift.hpp"
 #include "undrift/error.hpp"
 
@@ -40,43 +39,32 @@ std::array<Column, most> columns(const py::array& array, py::ssize_t rows, const
   return result;
 }
 
-py::array_t<double> subtract(const Doubles& values, std::int64_t first_frame, const Table& table,
-                             const std::optional<LinearMap>& map,
-                             const std::optional<Deformation>& deformation) {
-  const py::ssize_t width = table.view.position[2].present() ? 3 : 2;
-  py::array_t<double> corrected({static_cast<py::ssize_t>(table.view.count), width});
-  const std::span<const double> trace(values.data(), values.size());
-  const std::span<double> out(corrected.mutable_data(), corrected.size());
-  const auto dims = static_cast<int>(values.shape(1));
-  const py::gil_scoped_release released;
-  subtract_drift(trace, dims, first_frame, map.value_or(LinearMap()),
-                 deformation.value_or(Deformation()), table.view, out);
-  return corrected;
-}
-
 }  // namespace
 
-Table::Table(const py::array& frame, const py::array& position,
-             const std::optional<py::array>& precision, const std::optional<py::array>& channel)
-    : owners{frame, position} {
-  const py::ssize_t rows = frame.size();
+Table::Table(const Optional& frame, const py::array& position, const Optional& precision,
+             const Optional& channel, const Optional& time, const Optional& blink)
+    : owners{position} {
+  const auto rows = static_cast<py::ssize_t>(py::len(position));
+  const auto column = [&](const Optional& array, const char* name) {
+    return array ? columns<1>(owners.emplace_back(*array), rows, name)[0] : Column();
+  };
   view.count = rows;
-  view.frame = columns<1>(frame, rows, "frame")[0];
+  view.frame = column(frame, "frame");
   view.position = columns<3>(position, rows, "position");
   if (precision) view.precision = columns<3>(owners.emplace_back(*precision), rows, "precision");
-  if (channel) view.channel = columns<1>(owners.emplace_back(*channel), rows, "channel")[0];
+  view.channel = column(channel, "channel");
+  view.time = column(time, "time");
+  view.blink = column(blink, "blink");
 }
 
 void bind_table(py::module_& module) {
-  using Optional = const std::optional<py::array>&;
+  using Optional = const Table::Optional&;
   py::class_<Table>(module, "Table")
-      .def(py::init<const py::array&, const py::array&, Optional, Optional>());
+      .def(py::init<Optional, const py::array&, Optional, Optional, Optional, Optional>());
   py::class_<LinearMap>(module, "LinearMap")
       .def(py::init<decltype(LinearMap::matrix), decltype(LinearMap::centre)>())
       .def_readonly("matrix", &LinearMap::matrix)
       .def_readonly("centre", &LinearMap::centre);
-  module.def("subtract", &subtract, py::arg("values"), py::arg("first_frame"), py::arg("table"),
-             py::arg("map") = py::none(), py::arg("deformation") = py::none());
   module.attr("MARGIN_FRAMES") = Drift::margin_frames;
   module.attr("MAX_ROWS") = limits::rows;
   module.attr("MAX_FRAMES") = limits::frames;

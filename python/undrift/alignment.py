@@ -19,7 +19,7 @@ from .estimation import judged_on, open_rows, with_filter
 from .formats.selection import Where
 from .localizations import Localizations
 from .matching import check_axes, swaps
-from .methods import core_options, find_trace, informing_rows, shared_settings
+from .methods import core_options, find_trace, informing_rows, period_of, shared_settings
 from .methods.base import Progress
 from .origin import Origin
 from .ties import Alignment, Tie, core_map
@@ -230,7 +230,9 @@ def _round(
         frame = locs.frame.astype(np.int64) + (1 if base else -1)
         locs = replace(locs, frame=frame, frame_base=base)
     try:
-        locs, first, last = informing_rows(locs)
+        rows, first, last = informing_rows(locs)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    return _core.align.Acquisition(locs._table(), name, first, last, colour)
+    file = _core.align.Acquisition(rows._table(), name, first, last, colour)
+    file.first_time, file.last_time = period_of(locs)
+    return file

@@ -39,26 +39,30 @@ def corrected(
             map=trace.map and trace.map._with_xy_swapped(),
             deformation=trace.deformation and trace.deformation._with_xy_swapped(),
         )
-    position = trace._subtracted(match.frame, locs.position)
+    by_time = trace._goes_by_time(locs)
+    position = trace._subtracted(locs if by_time else Localizations(match.frame, locs.position))
     notes = match.notes
     if trace.dims < locs.position.shape[1]:
         notes += ("The trace has no z, so z is unchanged.",)
     if not (drop_near_jumps and trace.jumps):
         return Corrected(position, None, notes)
-    jumps = np.sort([jump.frame for jump in trace.jumps])
-    begun = np.searchsorted(jumps - drop_near_jumps, match.frame, side="right")
-    ended = np.searchsorted(jumps + drop_near_jumps, match.frame, side="right")
+    jumps, when = np.sort([jump.frame for jump in trace.jumps]), match.frame
+    if not trace.has_frames:
+        jumps, when = trace._times_at(jumps - 0.5), np.asarray(locs.time)
+    begun = np.searchsorted(jumps - drop_near_jumps, when, side="right")
+    ended = np.searchsorted(jumps + drop_near_jumps, when, side="right")
     return Corrected(position, begun == ended, notes)
 
 
 def colour_map_alone(trace: Trace, locs: Localizations) -> Trace:
     """A trace for `locs` that has the colour map of `trace`, and none of its drift."""
     place = check_colour_map(trace, "the trace")
-    ends = np.unique([locs.frame.min(), locs.frame.max()]) if len(locs) else [0]
+    ends = np.unique([np.nanmin(locs._when), np.nanmax(locs._when)]) if len(locs) else [0]
     return Trace(
-        ends,
+        None if locs.frame is None else ends,
         [place.colour_shift[: trace.dims]] * len(ends),
         [place.colour_stderr[: trace.dims]] * len(ends),
+        times=ends if locs.frame is None else None,
         reasons=["Only the colour map was applied; the file's own drift is as it was."],
         frame_base=locs.frame_base,
         origin=Origin(transposed=trace.origin.transposed),

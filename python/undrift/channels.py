@@ -13,6 +13,7 @@ from itertools import combinations
 
 import numpy as np
 
+from .comparison import shared_rows
 from .errors import InputError
 from .localizations import Localizations
 from .trace import Trace, length_text
@@ -52,12 +53,13 @@ def judged_by_channel(
 def _straightened(locs: Localizations, trace: Trace) -> Localizations:
     if trace.deformation is None:
         return locs
-    return replace(locs, position=locs.position - trace.deformation.at(locs.frame, locs.position))
+    moved = trace.deformation.at(trace._frames_of(locs), locs.position)
+    return replace(locs, position=locs.position - moved)
 
 
 def _disagreement(one: Trace, other: Trace) -> float | None:
     """The RMS difference in x or y, if neither chance explains it nor the precision hides it."""
-    _, a, b = np.intersect1d(one.frames, other.frames, assume_unique=True, return_indices=True)
+    a, b = shared_rows(one, other)
     if not (len(a) and one.precision and other.precision):
         return None
     difference = one.values[a, :2] - other.values[b, :2]
@@ -81,7 +83,8 @@ def _simultaneous_channels(locs: Localizations) -> Iterator[tuple[str, Localizat
     labels, code = np.unique(
         locs.channel.astype(str) if text else locs.channel, return_inverse=True
     )
-    spans = np.array([np.quantile(locs.frame[code == i], [0.01, 0.99]) for i in range(len(labels))])
+    when = locs._when
+    spans = np.array([np.nanquantile(when[code == i], [0.01, 0.99]) for i in range(len(labels))])
     for i, (first, last) in enumerate(spans):
         shared = np.minimum(spans[:, 1], last) - np.maximum(spans[:, 0], first)
         if np.delete(shared, i).max(initial=0) > _SHARED_TIME * (last - first):

@@ -93,7 +93,7 @@ class Deformation:
         if last - first >= _core.MAX_FRAMES:
             raise InputError(f"the frames span more than {_core.MAX_FRAMES:,}")
         still = np.zeros((last - first + 1, rows.position.shape[1]))
-        straight = _core.subtract(still, first, rows._table(), None, self._to_core())
+        straight = _core.Drift(first, still, None, (), None, self._to_core()).apply(rows._table())
         return np.asarray(rows.position - straight)
 
     def _columns(self, frames: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:

@@ -30,7 +30,8 @@ class Drift(Trace):
     """The drift of every frame, in nm. `apply` removes it. `Trace` lists the attributes.
 
     `Drift(frames, values)` wraps a trace made elsewhere. It is trusted: the verdict is "ok" and
-    `stderr` is zero unless given. Frames that it skips are filled in linearly.
+    `stderr` is zero unless given. Frames that it skips are filled in linearly. One in seconds is
+    `Drift(None, values, times=seconds)`.
     """
 
     @classmethod
@@ -53,12 +54,14 @@ class Drift(Trace):
 
         Frames are matched by number, shifted by one where one side is known to count from 0 and
         the other from 1. The end values are held for 100 frames; a longer table is refused. So is
-        one that the trace is known not to fit, such as one that it has corrected already.
+        one that the trace is known not to fit, such as one that it has corrected already. Where
+        either side has no frames, rows are matched by time.
 
         Args:
             locs: `Localizations`, a pandas or polars frame, or a structured array.
             force: apply the trace even if it is "unreliable".
-            drop_near_jumps: leave out the rows of this many frames on either side of each jump.
+            drop_near_jumps: leave out the rows of this many frames on either side of each jump;
+                of this many seconds if the trace has no frames.
             axes: "same" or "swapped": the table's x and y against the trace's, where only one of
                 the two is DECODE's.
             map_only: apply only the colour map that `align` measured, to a table of any movie.

@@ -70,7 +70,7 @@ def judged_on(trace: Trace, locs: Localizations, run: Callable[..., Trace]) -> T
     trace = judged_for_all(trace, locs)
     if locs.origin.format is not None:  # Arrays are taken as they are.
         trace = judged_by_channel(trace, locs, partial(run, model="rigid"))
-    return replace(trace, origin=with_landmarks(locs))
+    return replace(trace, origin=with_landmarks(trace, locs))
 
 
 def restricted(locs: Localizations, selected: Mask) -> Localizations:

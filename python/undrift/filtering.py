@@ -17,7 +17,8 @@ def judged_for_all(trace: Trace, locs: Localizations) -> Trace:
     """
     if locs.usable is None or not (dropped := int(np.count_nonzero(~locs.usable))):
         return trace
-    counts = np.bincount(np.subtract(locs.frame, trace.frames[0], dtype=np.int64).clip(0))
+    frames = trace._frames_of(locs)
+    counts = np.bincount(np.subtract(frames, trace.frames[0], dtype=np.int64).clip(0))
     counts = counts[: len(trace.frames)]
     errors = np.sqrt(np.average(trace.stderr[: len(counts)] ** 2, axis=0, weights=counts))
     judged = replace(

@@ -34,24 +34,26 @@ class Sighting(NamedTuple):
     corrected: bool
 
 
-def with_landmarks(locs: Localizations) -> Origin:
-    """The origin of a trace that is measured on `locs`."""
+def with_landmarks(trace: Trace, locs: Localizations) -> Origin:
+    """The origin of a trace that was measured on `locs`."""
     count = min(max(_USUAL_COUNT, _PER_RUN * len(locs.origin.run_starts)), _MOST)
     rows = np.unique(np.linspace(0, len(locs) - 1, count).astype(np.int64))
     places = locs.position[rows, :2].astype(float)
+    frames = locs.frame[rows] if trace.has_frames else trace._frames_at(locs._when[rows])
+    first = int(locs.frame.min()) if trace.has_frames else 0
     landmarks = tuple(
-        Landmark(int(row), int(locs.frame[row]), round(x, 2), round(y, 2))
-        for row, (x, y) in zip(rows, places.tolist(), strict=True)
+        Landmark(int(row), frame, round(x, 2), round(y, 2))
+        for row, frame, (x, y) in zip(rows, frames.tolist(), places.tolist(), strict=True)
         if np.isfinite([x, y]).all()
     )
-    return replace(locs.origin, first_frame=int(locs.frame.min()), landmarks=landmarks)
+    return replace(locs.origin, first_frame=first, landmarks=landmarks)
 
 
 def is_own_table(trace: Trace, locs: Localizations) -> bool:
     """Whether every landmark is still in its row, which takes no search."""
     return bool(trace.origin.landmarks) and all(
         0 <= row < len(locs)
-        and locs.frame[row] == frame
+        and locs.frame[row] == round(frame)
         and np.abs(locs.position[row, :2] - np.array([x, y])).max() < _TOLERANCE_NM
         for row, frame, x, y in trace.origin.landmarks
     )
@@ -68,7 +70,9 @@ def find_landmarks(trace: Trace, locs: Localizations, base_shift: int) -> Counte
     starts = np.array(origin.run_starts or (0,))
     offsets = starts[origin.run_of(frames)] - starts[0]
     shifts = [{*common, base_shift - offset} for offset in offsets.tolist()]
-    wanted = [frame + shift for frame, own in zip(frames, shifts, strict=True) for shift in own]
+    wanted = [
+        round(frame) + shift for frame, own in zip(frames, shifts, strict=True) for shift in own
+    ]
     near = locs._take(np.isin(locs.frame, wanted))
 
     found: Counter[Sighting] = Counter()
@@ -77,7 +81,7 @@ def find_landmarks(trace: Trace, locs: Localizations, base_shift: int) -> Counte
     moves = zip(places, trace._corrected(frames, places), strict=True)
     for landmark, own, (raw, moved) in zip(origin.landmarks, shifts, moves, strict=True):
         for shift in sorted(own, key=lambda shift: shift != base_shift):
-            rows = near.position[near.frame == landmark.frame + shift, :2]
+            rows = near.position[near.frame == round(landmark.frame) + shift, :2]
             for swapped, corrected in product((False, True), repeat=2):
                 place = moved if corrected else raw
                 gaps = np.abs(rows - (place[::-1] if swapped else place)).max(axis=1)

@@ -170,6 +170,11 @@ class Localizations:
     def __repr__(self) -> str:
         return f"<Localizations: {len(self):,} in {self.position.shape[1]}D>"
 
+    @property
+    def _when(self) -> NDArray[Any]:
+        """The frames, or else the times."""
+        return np.asarray(self.time if self.frame is None else self.frame)
+
     def _take(self, rows: slice | NDArray[Any]) -> Localizations:
         taken: dict[str, Any] = {
             name: array[rows] for name, array in vars(self).items() if isinstance(array, np.ndarray)
@@ -178,4 +183,5 @@ class Localizations:
 
     def _table(self) -> _core.Table:
         channel = _label_numbers(self.channel, "channel")
-        return _core.Table(self.frame, self.position, self.precision, channel)
+        blink = _label_numbers(self.blink, "blink")
+        return _core.Table(self.frame, self.position, self.precision, channel, self.time, blink)

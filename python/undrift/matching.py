@@ -6,7 +6,7 @@ Every way of applying or exporting a trace asks here. A mismatch is resolved or 
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,23 @@ class Match:
 def match_table(trace: Trace, locs: Localizations, axes: str | None = None) -> Match:
     """`axes` is the user's word on whether the table's x and y are the trace's."""
     check_axes(axes)
+    if trace._goes_by_time(locs):
+        return _match_by_time(trace, locs, axes)
+    return _match_by_frame(trace, locs, axes)
+
+
+def _match_by_time(trace: Trace, locs: Localizations, axes: str | None) -> Match:
+    """Seconds are never renumbered, so only the rest of the match is open."""
+    ends = [0] if locs.time is None else [np.argmin(locs.time), np.argmax(locs.time)]
+    trace._subtracted(locs._take(np.array(ends) if len(locs) else slice(0)))  # refuses a misfit
+    frames = trace._frames_of(locs)
+    origin = replace(locs.origin, run_starts=(), format=None)
+    rows = replace(locs, frame=frames, frame_base=trace.frame_base, frame_count=None, origin=origin)
+    match = _match_by_frame(replace(trace, origin=replace(trace.origin, run_starts=())), rows, axes)
+    return Match(frames, 0, match.swapped, match.notes)
+
+
+def _match_by_frame(trace: Trace, locs: Localizations, axes: str | None) -> Match:
     if is_own_table(trace, locs):
         return Match(locs.frame, swapped=axes == "swapped")
     shift = 0
@@ -95,6 +112,11 @@ def match_program(
     """The trace's frame that is the first to `program`, and whether to swap x and y for it."""
     check_axes(axes)
     origin = trace.origin
+    if not trace.has_frames:
+        raise InputError(
+            f"this trace is in seconds, and {program}'s format holds frames; put it on the file "
+            "with `undrift apply`"
+        )
     if origin.run_starts:
         raise InputError(
             f"this trace counts frames on through {len(origin.run_starts)} joined runs, which "

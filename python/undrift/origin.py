@@ -10,10 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 
 class Landmark(NamedTuple):
-    """One row of a table, with its position in nm."""
+    """One row of a table, with its position in nm.
+
+    In a trace without frames, `frame` is the row's place among the trace's, with its fraction.
+    """
 
     row: int
-    frame: int
+    frame: float
     x: float
     y: float
 

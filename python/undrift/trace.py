@@ -16,19 +16,25 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from .deformation import Deformation, Region, core_deformation
 from .errors import InputError
-from .localizations import check_frame_base, frame_numbers, numbers
+from .localizations import Localizations, check_frame_base, frame_numbers, seconds
 from .origin import Origin
 from .ties import Alignment, LinearMap, Tie, core_map
+from .trace_rows import trace_rows
 
 VERDICTS = ("ok", "no-drift", "unreliable")
+TIME_COLUMN = "time_s"
 
 
 @dataclass(frozen=True)
 class Jump:
-    """A sudden move of the sample: the first frame after it, and its size per axis in nm."""
+    """A sudden move of the sample: the first frame after it, and its size per axis in nm.
+
+    In a trace with `times`, `time` is the second halfway between that frame and the one before.
+    """
 
     frame: int
     size: tuple[float, ...]
+    time: float | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,7 @@ class LeftOut:
     excluded: int = 0
     spots: int = 0
     edge: int = 0
+    travelling: int = 0
 
 
 @dataclass(frozen=True)
@@ -90,6 +97,9 @@ class Trace:
 
     Attributes:
         frames: (f,) every frame from the first to the last, numbered as in the input.
+        times: (f,) their ascending seconds; None if the input had no time.
+        has_frames: False if the input had only times. The estimator has then chosen `times`, and a
+            frame, here and in every attribute, is the index of a row of `values`.
         values: (f, d) the translation.
         deformation: how the sample turned, shrank or bent besides; None where it is rigid.
         unremoved_motion: per axis, the RMS motion of the sample's parts against each other that
@@ -111,6 +121,8 @@ class Trace:
     """
 
     frames: NDArray[np.int64]
+    times: NDArray[np.float64] | None
+    has_frames: bool
     values: NDArray[np.float64]
     stderr: NDArray[np.float64]
     rms_stderr: tuple[float, ...]
@@ -137,10 +149,12 @@ class Trace:
 
     def __init__(
         self,
-        frames: ArrayLike,
+        frames: ArrayLike | None,
         values: ArrayLike,
         stderr: ArrayLike | None = None,
         *,
+        times: ArrayLike | None = None,
+        has_frames: bool = True,
         rms_stderr: Iterable[float] | None = None,
         deformation: Deformation | None = None,
         unremoved_motion: Iterable[float] | None = None,
@@ -166,13 +180,20 @@ class Trace:
         if verdict not in VERDICTS:
             raise InputError(f"verdict is {verdict!r}; choose from {', '.join(VERDICTS)}")
         check_frame_base(frame_base)
-        frames, values, stderr = _every_frame(*_checked(frames, values, stderr))
+        has_frames = bool(has_frames) and frames is not None
+        frames, values, stderr, times = trace_rows(
+            frames if has_frames else None, values, stderr, times
+        )
+        if times is not None:
+            jumps = [_with_time(jump, frames, times) for jump in jumps]
         if rms_stderr is None:
             rms_stderr = np.hypot.reduce(stderr / np.sqrt(len(stderr)), axis=0)
         if unremoved_motion is None:
             unremoved_motion = [0] * values.shape[1]
         vars(self).update(
             frames=frames,
+            times=times,
+            has_frames=has_frames,
             values=values,
             stderr=stderr,
             rms_stderr=tuple(float(error) for error in rms_stderr),
@@ -215,6 +236,8 @@ class Trace:
             core.first_frame + np.arange(len(values)),
             values,
             core.stderr,
+            times=core.times[:, 0] if core.times.size else None,
+            has_frames=core.has_frames,
             rms_stderr=core.rms_stderr[:dims] if any(core.rms_stderr) else None,
             deformation=Deformation._from_core(core.deformation),
             unremoved_motion=core.unremoved_motion[:dims],
@@ -300,8 +323,11 @@ class Trace:
         )
 
     def _columns(self) -> dict[str, NDArray[Any]]:
-        names = ["frame", *column_names("drift", self.dims), *column_names("stderr", self.dims)]
-        return dict(zip(names, [self.frames, *self.values.T, *self.stderr.T], strict=True))
+        columns: dict[str, NDArray[Any]] = {"frame": self.frames} if self.has_frames else {}
+        if self.times is not None:
+            columns[TIME_COLUMN] = self.times
+        names = [*column_names("drift", self.dims), *column_names("stderr", self.dims)]
+        return columns | dict(zip(names, [*self.values.T, *self.stderr.T], strict=True))
 
     def __repr__(self) -> str:
         return f"<Drift: {self._summary()}>"
@@ -311,7 +337,11 @@ class Trace:
         return f"<p><b>Drift</b>: {html.escape(self._summary())}</p><ul>{reasons}</ul>"
 
     def _summary(self) -> str:
-        text = f"{self.verdict}, by {self.method}; frames {self.frames[0]} to {self.frames[-1]}"
+        text = f"{self.verdict}, by {self.method}"
+        if self.has_frames:
+            text += f"; frames {self.frames[0]} to {self.frames[-1]}"
+        if self.times is not None:
+            text += f"; {seconds_text(self.times[0])} to {seconds_text(self.times[-1])}"
         text += f"; range {_per_axis(self._range())} nm"
         if error := self.quoted_error:
             text += f"; stderr {error}"
@@ -325,22 +355,58 @@ class Trace:
         return tuple(np.ptp(self.values, axis=0).tolist())
 
     def at(self, frames: ArrayLike) -> NDArray[np.float64]:
-        """Rows of `values`, the translation alone; the end values are held outside the range."""
+        """Rows of `values`, the translation alone; the end values are held outside the range.
+
+        For a trace without frames it is `at_time`.
+        """
+        return self._at_frames(frames) if self.has_frames else self.at_time(frames)
+
+    def at_time(self, time: ArrayLike) -> NDArray[np.float64]:
+        """The translation at those seconds: linear between `times`, but for a step at each jump."""
+        frames = self._frames_at(time)
+        return np.stack([np.interp(frames, self.frames, axis) for axis in self.values.T], axis=-1)
+
+    def _at_frames(self, frames: ArrayLike) -> NDArray[np.float64]:
         rows = frame_numbers(frames).astype(np.int64) - self.frames[0]
         return np.asarray(self.values.take(rows, axis=0, mode="clip"))
+
+    def _frames_at(self, time: ArrayLike) -> NDArray[np.float64]:
+        """With their fractions."""
+        return np.asarray(self._to_core().frame_at(seconds(time)))
+
+    def _times_at(self, frames: ArrayLike) -> NDArray[np.float64]:
+        """The inverse of `_frames_at`; the frames themselves for a trace without times."""
+        frames = np.asarray(frames, float)
+        return frames if self.times is None else np.interp(frames, self.frames, self.times)
+
+    def _goes_by_time(self, locs: Localizations) -> bool:
+        return not self.has_frames or locs.frame is None
+
+    def _frames_of(self, locs: Localizations) -> NDArray[Any]:
+        """The rows' own frames or, unless both sides have frames, the nearest to their times."""
+        if locs.time is None or not self._goes_by_time(locs):
+            return np.asarray(locs.frame)
+        return np.rint(self._frames_at(locs.time)).astype(np.int64)
 
     def _corrected(self, frames: ArrayLike, raw: NDArray[np.float64]) -> NDArray[np.float64]:
         """Some positions, in the trace's own frames and axes, with none of `apply`'s checks."""
         if not len(raw):
             return raw
+        if not self.has_frames:
+            return self._subtracted(Localizations(None, raw, time=self._times_at(frames)))
         held = frame_numbers(frames).astype(np.int64).clip(self.frames[0], self.frames[-1])
-        return self._subtracted(held, raw)
+        return self._subtracted(Localizations(held, raw))
 
-    def _subtracted(self, frames: NDArray[Any], raw: NDArray[Any]) -> NDArray[np.float64]:
-        """The whole correction. Frames far outside the trace are refused."""
-        rows = _core.Table(frames, raw, None, None)
+    def _subtracted(self, locs: Localizations) -> NDArray[np.float64]:
+        """The whole correction. Rows far outside the trace are refused."""
+        rows = Localizations(locs.frame, locs.position, time=locs.time)
+        return self._to_core().apply(rows._table())
+
+    def _to_core(self) -> _core.Drift:
+        first = int(self.frames[0]) if self.has_frames else None
+        jumps = [jump.frame for jump in self.jumps] if self.times is not None else []
         beyond = core_map(self.map), core_deformation(self.deformation)
-        return _core.subtract(self.values, int(self.frames[0]), rows, *beyond)
+        return _core.Drift(first, self.values, self.times, jumps, *beyond)
 
 
 def column_names(quantity: str, dims: int) -> list[str]:
@@ -350,6 +416,14 @@ def column_names(quantity: str, dims: int) -> list[str]:
 def length_text(nm: float) -> str:
     """Three digits, as the core's reasons give a length."""
     return f"{nm:.0f}" if abs(nm) >= 999.5 else f"{nm:.3g}"
+
+
+def seconds_text(time: float) -> str:
+    return f"{time:,.0f} s" if abs(time) >= 99.95 else f"{time:.3g} s"
+
+
+def _with_time(jump: Jump, frames: NDArray[np.int64], times: NDArray[np.float64]) -> Jump:
+    return replace(jump, time=float(np.interp(jump.frame - 0.5, frames, times)))
 
 
 def _per_axis(lengths: Iterable[float]) -> str:
@@ -369,47 +443,3 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return tuple(map(plain, value))
     return value if isinstance(value, str | int | float | None) else str(value)
-
-
-def _checked(frames: ArrayLike, values: ArrayLike, stderr: ArrayLike | None) -> list[NDArray[Any]]:
-    """Copies of the three arrays, in order of frame."""
-    frames, values = frame_numbers(frames), numbers(values, "values")
-    if frames.ndim != 1 or not frames.size:
-        raise InputError(f"frames has shape {frames.shape}; it must be (f,), one frame or more")
-    count = len(frames)
-    if values.shape not in ((count, 2), (count, 3)):
-        raise InputError(
-            f"values has shape {values.shape}; it must be ({count}, 2) or ({count}, 3)"
-        )
-    stderr = np.zeros(values.shape) if stderr is None else numbers(stderr, "stderr")
-    if stderr.shape != values.shape:
-        raise InputError(f"stderr has shape {stderr.shape}; it must be {values.shape}, as values")
-    first, last = int(frames.min()), int(frames.max())
-    if last - first >= _core.MAX_FRAMES or max(-first, last) >= 2**53:
-        raise InputError(
-            f"the frames run from {first} to {last}; a trace holds {_core.MAX_FRAMES:,} at most"
-        )
-    for wrong, fault in (
-        (~np.isfinite(values), "the drift is not finite"),
-        (stderr < 0, "the standard error is negative"),
-    ):
-        if wrong.any():
-            raise InputError(f"{fault} at frame {frames[wrong.any(axis=1)][0]}")
-    order = np.argsort(frames, kind="stable")
-    frames = frames[order].astype(np.int64)
-    if (twice := frames[1:][np.diff(frames) == 0]).size:
-        raise InputError(f"frame {twice[0]} has more than one value of the drift")
-    return [frames, *(array.take(order, axis=0).astype(np.float64) for array in (values, stderr))]
-
-
-def _every_frame(frames: NDArray[Any], *columns: NDArray[Any]) -> list[NDArray[Any]]:
-    every = np.arange(frames[0], frames[-1] + 1)
-    if len(every) > len(frames):
-        columns = tuple(
-            np.column_stack([np.interp(every, frames, axis) for axis in array.T])
-            for array in columns
-        )
-    arrays = [every, *columns]
-    for array in arrays:
-        array.flags.writeable = False
-    return arrays

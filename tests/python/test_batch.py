@@ -132,7 +132,8 @@ class Fatal(Known):
     """Ends its process on the file called b.csv, as the system does when memory runs out."""
 
     def _run(self, table, options, progress):
-        if undrift._core.subtract([[0.0, 0.0]], 1, table)[0, 0] == round(movie(1)[2][0, 0], 4):
+        still = undrift.Drift([1], [[0, 0]])._to_core()
+        if still.apply(table)[0, 0] == round(movie(1)[2][0, 0], 4):
             os._exit(1)
         return super()._run(table, options, progress)
 

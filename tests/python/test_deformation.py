@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.interpolate import BSpline
 
 import undrift
-from undrift import Deformation, Drift, InputError, Localizations, Warp, _core
+from undrift import Deformation, Drift, InputError, Localizations, Warp
 from undrift.cli import main
 from undrift.demo import thunderstorm_csv
 from undrift.report.cuts import Cuts
@@ -68,8 +68,8 @@ def test_the_subtraction_follows_the_definition(grid):
     frame, raw = rng.integers(0, 40, 200), rng.uniform(-600, 2700, (200, 3))
     values = rng.normal(0, 50, (40, 3))
     slow = [slow_displacement(deformation, f, *p[:2]) for f, p in zip(frame, raw, strict=True)]
-    table = _core.Table(frame, raw, None, None)
-    straight = _core.subtract(values, 0, table, None, deformation._to_core())
+    drift = undrift.Drift(np.arange(40), values, deformation=deformation)
+    straight = drift.apply(undrift.Localizations(frame, raw)).position
     assert_allclose(straight, raw - values[frame] - slow, atol=1e-8)
     assert_allclose(deformation.at(frame, raw), slow, atol=1e-8)
 

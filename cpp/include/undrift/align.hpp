@@ -36,6 +36,9 @@ struct Acquisition {
   /// fitted. Its shift holds only where the files were imaged together, since the stage may move
   /// between any others. The first file takes none.
   std::optional<ColourMap> map;
+  /// In place of those in Options, for a table without frames.
+  std::optional<double> first_time{};
+  std::optional<double> last_time{};
 };
 
 /// How far a file may be reshaped to fit the first.

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,6 +31,7 @@ UNDRIFT_API const char* to_string(Verdict verdict) noexcept;
 struct Jump {
   std::int64_t frame = 0;  ///< the first frame after it
   std::array<double, 3> size{};
+  std::optional<double> time{};  ///< in seconds, halfway between the two frames
 };
 
 /// Something that was seen in a large share of the frames.
@@ -70,6 +72,7 @@ struct LeftOut {
   std::size_t excluded = 0;       ///< inside one of Options::exclude
   std::size_t spots = 0;          ///< belonging to a spot that was not used
   std::size_t edge = 0;           ///< near the edge of the field, which does not drift
+  std::size_t travelling = 0;     ///< of a `blink` that moves, as a tracked molecule does
 };
 
 /// A change of scale, direction or shape in x and y: p goes to centre + matrix (p - centre).
@@ -147,15 +150,28 @@ struct UNDRIFT_API Drift {
   /// Follows the subtraction: corrected = map(raw - drift - deformation). The identity, except
   /// after `align`.
   LinearMap map;
+  /// The ascending seconds of the rows of `values`, if the table had `time`; otherwise empty.
+  std::vector<double> times;
+  /// False if the table had only `time`. The estimator has then chosen `times`, and a frame, here
+  /// and in every member, is the index of a row of `values`.
+  bool has_frames = true;
 
   [[nodiscard]] std::size_t frames() const noexcept { return values.size() / dims; }
 
   /// The drift at a frame; the end values are held outside the trace. z is 0 in 2D.
   [[nodiscard]] std::array<double, 3> at(std::int64_t frame) const;
 
+  /// The frame, with its fraction, at a time in seconds. It is linear between `times`, except that
+  /// it steps at a jump, and is held outside them. Throws Error if there are no `times`.
+  [[nodiscard]] double frame_at(double seconds) const;
+
+  /// The drift at a time: linear between the frames on either side of `frame_at`.
+  [[nodiscard]] std::array<double, 3> at_time(double seconds) const;
+
   /// Writes the corrected positions to `corrected`: locs.count rows of 2 values, or 3 if the table
-  /// has z. Throws Error, with nothing written, if a frame lies more than margin_frames outside the
-  /// trace.
+  /// has z. Rows are matched by frame where both sides have frames, and otherwise by time. Throws
+  /// Error, with nothing written, if the two share neither, or if a row lies far outside the trace:
+  /// by more than margin_frames, or by more than both a step of `times` and 2% of their span.
   void apply(const Localizations& locs, std::span<double> corrected) const;
 };
 

@@ -59,7 +59,7 @@ class Column {
 /// A table of `count` localizations in any order. Lengths are nm.
 struct Localizations {
   std::size_t count = 0;
-  /// Whole numbers, from any start.
+  /// Whole numbers, from any start. It may be absent if there is `time`.
   Column frame;
   /// x, y and, if present, z. A z that is constant or never finite counts as absent.
   std::array<Column, 3> position;
@@ -68,6 +68,11 @@ struct Localizations {
   std::array<Column, 3> precision;
   /// Optional labels. Channels share the drift but not the image.
   Column channel;
+  /// Seconds, from any start; optional. With frames, it shows where the movie paused.
+  Column time{};
+  /// Optional labels of the rows that are one visit of one molecule, as MINFLUX's `tid`. Such rows
+  /// share much of their error, and count accordingly. A negative or NaN label joins no rows.
+  Column blink{};
 };
 
 /// Input beyond these is refused before memory is set aside for it.

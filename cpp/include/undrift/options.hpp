@@ -44,6 +44,9 @@ struct Options {
   /// How the sample may move. Without it, the default estimator and `align` take the richest model
   /// that the data call for. The other methods are rigid, and refuse any other.
   std::optional<Model> model{};
+  /// As `first_frame` and `last_frame`, in seconds, for a table without frames.
+  std::optional<double> first_time{};
+  std::optional<double> last_time{};
 };
 
 }  // namespace undrift

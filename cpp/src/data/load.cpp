@@ -1,4 +1,4 @@
-// From the caller's table to a Movie.
+// From a table in frames to a Movie.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -10,6 +10,7 @@
 #include "data/movie.hpp"
 #include "data/precision.hpp"
 #include "data/survey.hpp"
+#include "data/timed.hpp"
 #include "undrift/error.hpp"
 
 namespace undrift {
@@ -81,24 +82,17 @@ Summary summarize(const Localizations& locs, const RowFilter& filter, std::size_
   return sum;
 }
 
-Movie allocate(const Summary& all, const RowFilter& filter, const Options& options) {
+Movie allocate(const Summary& all, const RowFilter& filter) {
   if (all.kept == 0) {
     throw Error("no localization can be used: " + std::to_string(all.left_out.bad_position) +
                 " have a bad position, and " + std::to_string(all.left_out.excluded) +
                 " lie in excluded regions");
   }
-  const std::int64_t first = std::min(all.first, options.first_frame.value_or(all.first));
-  const std::int64_t last = std::max(all.last, options.last_frame.value_or(all.last));
-  if (static_cast<double>(last) - static_cast<double>(first) >= limits::frames) {
-    throw Error("the frames run from " + std::to_string(first) + " to " + std::to_string(last) +
-                ", and the limit is " + std::to_string(limits::frames) +
-                " frames; look for a stray frame number");
-  }
   Movie movie;
   movie.dims = filter.dims();
   movie.channels = std::max(1, static_cast<int>(all.channels.size()));
-  movie.first_frame = first;
-  movie.frame_start.assign(last - first + 2, 0);
+  movie.first_frame = all.first;
+  movie.frame_start.assign(all.last - all.first + 2, 0);
   movie.left_out = all.left_out;
   for (int axis = 0; axis < movie.dims; ++axis) {
     movie.origin[axis] = all.low[axis];
@@ -259,8 +253,7 @@ void leave_out_failed_fits(Movie& movie) {
 
 }  // namespace
 
-Movie load_movie(const Localizations& locs, const Options& options, Job& job) {
-  job.report("preparing", 0);
+Movie load_frames(const Localizations& locs, const Options& options, Job& job) {
   const RowFilter filter(locs, options, RowFilter::Unstated::keep);
   std::vector<Summary> pieces(Job::pieces(locs.count, piece_rows));
   job.for_ranges(locs.count, piece_rows, [&](std::size_t begin, std::size_t end) {
@@ -268,9 +261,9 @@ Movie load_movie(const Localizations& locs, const Options& options, Job& job) {
   });
   Summary all;
   for (const Summary& piece : pieces) all.append(piece);
-  refuse_stray_frames(locs, options, all.first, all.last);
+  std::tie(all.first, all.last) = cover_frames(locs, options, all.first, all.last);
 
-  Movie movie = allocate(all, filter, options);
+  Movie movie = allocate(all, filter);
   const Copier copier{movie, filter, {all.channels.begin(), all.channels.end()}};
   if (all.ascending) {
     copy_ascending(copier, locs.count, pieces, job);

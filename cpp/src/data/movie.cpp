@@ -55,7 +55,9 @@ Movie Movie::select(std::span<const Row> rows) const {
             has_blinks,
             left_out,
             camera_marks,
-            {take(stated_variance[0]), take(stated_variance[1])}};
+            {take(stated_variance[0]), take(stated_variance[1])},
+            clock,
+            table_rows};
   for (Row& start : out.frame_start) start = std::ranges::lower_bound(rows, start) - rows.begin();
   return out;
 }

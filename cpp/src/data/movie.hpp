@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -17,7 +18,10 @@ namespace undrift {
 
 using Row = std::uint32_t;
 
+class Clock;
+
 /// Frames count from 0 here. Within a frame, rows ascend in y, whatever the input's order was.
+/// For a table with times, the frames are the ticks of `clock`, and a row may be a whole visit.
 struct Movie {
   /// The axial variance of a z that says nothing, such as one pinned at the end of its range.
   static constexpr float unknown_variance = 1e12F;
@@ -51,6 +55,10 @@ struct Movie {
   /// nm² as the table states them: lateral, axial. Zero where a row states none, and empty where
   /// the table does not.
   std::array<Buffer<float>, 2> stated_variance;
+  /// Null for a table without times.
+  std::shared_ptr<const Clock> clock{};
+  /// Of a table with times or visits: its rows, usable or not.
+  std::size_t table_rows = 0;
 
   [[nodiscard]] std::size_t size() const { return position[0].size(); }
   [[nodiscard]] int frames() const { return static_cast<int>(frame_start.size()) - 1; }
@@ -72,7 +80,9 @@ struct Movie {
 };
 
 /// Checks the table, leaves out and counts its unusable rows, and measures the precision.
-/// Throws Error if no row is left, or beyond `limits`.
-Movie load_movie(const Localizations& locs, const Options& options, Job& job);
+/// Throws Error if no row is left, or beyond `limits`. A table with times gets a clock of its own,
+/// unless one is `shared` with other tables.
+Movie load_movie(const Localizations& locs, const Options& options, Job& job,
+                 std::shared_ptr<const Clock> shared = {});
 
 }  // namespace undrift

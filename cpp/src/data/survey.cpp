@@ -35,10 +35,20 @@ bool is_finite(double value) { return std::isfinite(value); }
 
 void require_columns(const Localizations& locs) {
   if (locs.count == 0) return;
-  if (!locs.frame.present()) throw Error("the table has no frame column");
+  if (!locs.frame.present() && !locs.time.present())
+    throw Error("the table has no frame column, and no time column either");
   if (!locs.position[0].present() || !locs.position[1].present()) {
     throw Error("the table needs both an x and a y column");
   }
+}
+
+void require_rows(const Localizations& locs) {
+  if (locs.count == 0) throw Error("there are no localizations");
+  if (locs.count > limits::rows) {
+    throw Error("there are " + std::to_string(locs.count) + " localizations; the limit is " +
+                std::to_string(limits::rows));
+  }
+  require_columns(locs);
 }
 
 std::int64_t to_frame(double value) {
@@ -50,51 +60,65 @@ std::int64_t to_frame(double value) {
               "; frames must be whole numbers of at most 15 digits");
 }
 
-void refuse_stray_frames(const Localizations& locs, const Options& options, std::int64_t first,
-                         std::int64_t last) {
+std::optional<Stray> find_stray(const Column& when, std::size_t count, double span, double harmless,
+                                const std::function<bool(double)>& excused) {
   // More rows than this share are a part of the movie, after a pause.
   constexpr double stray_share = 0.005;
-  // In lengths of the movie. A shorter gap costs little, as does any gap in a very short movie.
+  // In lengths of the movie. A shorter gap costs little.
   constexpr double longest_gap = 10;
-  constexpr double least_length = 1000;
   const auto gap_allowed = [&](double from, double to) {
-    return longest_gap * std::max(to - from, least_length);
+    return std::max(longest_gap * (to - from), harmless);
   };
-  std::vector<double> frames = sample(locs.frame, locs.count, is_finite);
-  const double most = gap_allowed(quantile(frames, 0.1), quantile(frames, 0.9));
-  if (locs.count < 4 || static_cast<double>(last - first) <= most) return;
+  std::vector<double> values = sample(when, count, is_finite);
+  if (values.size() < 4 || span <= gap_allowed(quantile(values, 0.1), quantile(values, 0.9)))
+    return std::nullopt;
 
-  frames.resize(locs.count);
-  locs.frame.read(0, locs.count, frames.data());
-  std::ranges::sort(frames);
-  const auto few = static_cast<std::size_t>(stray_share * static_cast<double>(locs.count)) + 1;
-  const double allowed = gap_allowed(frames[few], frames[locs.count - 1 - few]);
-  const auto check = [&](double frame, double nearest) {
-    const auto number = static_cast<std::int64_t>(frame);
-    const bool stated = options.first_frame && options.last_frame &&
-                        number >= *options.first_frame && number <= *options.last_frame;
-    if (stated || std::abs(frame - nearest) <= allowed) return;
-    std::size_t row = 0;
-    while (locs.frame[row] != frame) ++row;
-    throw Error("row " + std::to_string(row) + " (counted from 0) has the frame number " +
-                std::to_string(number) + ", far beyond frame " +
-                std::to_string(static_cast<std::int64_t>(nearest)) +
-                ", which is the nearest of the movie; mend or remove this stray row");
-  };
+  values.resize(count);
+  when.read(0, count, values.data());
+  std::erase_if(values, std::not_fn(is_finite));
+  std::ranges::sort(values);
+  const std::size_t last = values.size() - 1;
+  const auto few = static_cast<std::size_t>(stray_share * static_cast<double>(values.size())) + 1;
+  const double allowed = gap_allowed(values[few], values[last - few]);
   for (std::size_t i = few; i-- > 0;) {
-    check(frames[locs.count - 1 - i], frames[locs.count - 2 - i]);
-    check(frames[i], frames[i + 1]);
+    for (Stray stray :
+         {Stray{0, values[last - i], values[last - i - 1]}, Stray{0, values[i], values[i + 1]}}) {
+      if (excused(stray.value) || std::abs(stray.value - stray.nearest) <= allowed) continue;
+      while (when[stray.row] != stray.value) ++stray.row;
+      return stray;
+    }
   }
+  return std::nullopt;
+}
+
+std::pair<std::int64_t, std::int64_t> cover_frames(const Localizations& locs,
+                                                   const Options& options, std::int64_t first,
+                                                   std::int64_t last) {
+  constexpr double harmless_gap = 10'000;
+  const auto stated = [&](double frame) {
+    return options.first_frame && options.last_frame && to_frame(frame) >= *options.first_frame &&
+           to_frame(frame) <= *options.last_frame;
+  };
+  const auto span = static_cast<double>(last - first);
+  if (const auto stray = find_stray(locs.frame, locs.count, span, harmless_gap, stated)) {
+    throw Error("row " + std::to_string(stray->row) + " (counted from 0) has the frame number " +
+                std::to_string(to_frame(stray->value)) + ", far beyond frame " +
+                std::to_string(to_frame(stray->nearest)) +
+                ", which is the nearest of the movie; mend or remove this stray row");
+  }
+  first = std::min(first, options.first_frame.value_or(first));
+  last = std::max(last, options.last_frame.value_or(last));
+  if (static_cast<double>(last) - static_cast<double>(first) >= limits::frames) {
+    throw Error("the frames run from " + std::to_string(first) + " to " + std::to_string(last) +
+                ", and the limit is " + std::to_string(limits::frames) +
+                " frames; look for a stray frame number");
+  }
+  return {first, last};
 }
 
 RowFilter::RowFilter(const Localizations& locs, const Options& options, Unstated unstated)
     : locs_(locs), exclude_(options.exclude), unstated_(unstated) {
-  if (locs.count == 0) throw Error("there are no localizations");
-  if (locs.count > limits::rows) {
-    throw Error("there are " + std::to_string(locs.count) + " localizations; the limit is " +
-                std::to_string(limits::rows));
-  }
-  require_columns(locs);
+  require_rows(locs);
   for (const Region& region : exclude_) {
     if (!(region.low[0] <= region.high[0] && region.low[1] <= region.high[1])) {
       throw Error("a region to exclude must run from its low corner to its high corner");
@@ -133,8 +157,9 @@ void RowFilter::bound_axis(int axis) {
 }
 
 void RowFilter::read(std::size_t from, std::size_t end, RowBlock& block) const {
+  block.first = from;
   block.count = std::min(RowBlock::capacity, end - from);
-  locs_.frame.read(from, block.count, block.frame.data());
+  if (locs_.frame.present()) locs_.frame.read(from, block.count, block.frame.data());
   if (locs_.channel.present()) locs_.channel.read(from, block.count, block.channel.data());
   for (int axis = 0; axis < dims_; ++axis) {
     locs_.position[axis].read(from, block.count, block.position[axis].data());

@@ -4,6 +4,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "undrift/drift.hpp"
@@ -17,23 +20,41 @@ struct RowBlock {
   static constexpr std::size_t capacity = 512;
   using Values = std::array<double, capacity>;
 
+  /// The first of them, and their number.
+  std::size_t first = 0;
   std::size_t count = 0;
   Values frame, channel;
   std::array<Values, 3> position, precision;
 };
 
-/// Throws Error unless the table has frames, x and y.
+/// Throws Error unless the table has frames or times, x and y.
 void require_columns(const Localizations& locs);
+
+/// Also unless it has a row, and no more than the limit.
+void require_rows(const Localizations& locs);
 
 /// Throws Error unless `value` is a whole number that a double holds exactly.
 std::int64_t to_frame(double value);
 
 inline bool usable_precision(double value) { return value > 1e-12 && value < 1e12; }
 
-/// Throws Error if a few rows lie so far in time from the rest that their frame numbers must be
-/// wrong. `first` and `last` are the table's extreme frames.
-void refuse_stray_frames(const Localizations& locs, const Options& options, std::int64_t first,
-                         std::int64_t last);
+/// One of a few rows that lie so far in time from the rest that they must be wrong.
+struct Stray {
+  std::size_t row = 0;
+  double value = 0;
+  double nearest = 0;
+};
+
+/// `span` is from the first to the last of the frames or times. A gap up to `harmless` makes no
+/// stray, and neither does a value that is `excused`.
+std::optional<Stray> find_stray(const Column& when, std::size_t count, double span, double harmless,
+                                const std::function<bool(double)>& excused);
+
+/// The first and the last frame of the trace, given the table's own. Throws Error for a stray frame
+/// number, and beyond the limit.
+std::pair<std::int64_t, std::int64_t> cover_frames(const Localizations& locs,
+                                                   const Options& options, std::int64_t first,
+                                                   std::int64_t last);
 
 /// Decides, row by row, what is left out.
 class RowFilter {

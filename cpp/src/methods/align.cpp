@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <memory>
 #include <utility>
 
+#include "data/survey.hpp"
+#include "data/timed.hpp"
 #include "methods/default.hpp"
 #include "runtime/numbers.hpp"
 #include "runtime/scramble.hpp"
@@ -80,17 +83,42 @@ Trace trace_of(const Drift& drift) {
   return trace;
 }
 
+Options options_of(const Acquisition& file, Options options) {
+  options.first_frame = file.first_frame;
+  options.last_frame = file.last_frame;
+  options.first_time = file.first_time;
+  options.last_time = file.last_time;
+  return options;
+}
+
+// Files without frames can share a trace only if they share their ticks.
+std::shared_ptr<const Clock> clock_of_all(std::span<const Acquisition> files, const Options& shared,
+                                          const Job& job) {
+  std::vector<Localizations> tables;
+  std::vector<Options> options;
+  for (const Acquisition& file : files) {
+    require_rows(file.locs);
+    if (file.locs.frame.present()) continue;
+    tables.push_back(file.locs);
+    options.push_back(options_of(file, shared));
+  }
+  if (tables.empty()) return {};
+  if (tables.size() < files.size()) {
+    throw Error("files that were imaged together must all have frames, or all have only times");
+  }
+  return shared_clock(tables, options, job);
+}
+
 class Experiment {
  public:
-  explicit Experiment(std::span<const Acquisition> files) : files_(files) {}
+  Experiment(std::span<const Acquisition> files, std::shared_ptr<const Clock> clock)
+      : files_(files), shared_clock_(std::move(clock)) {}
 
   // Only one file's rows are held at a time.
   void estimate_next(const Options& shared) {
     const std::size_t index = drifts_.size();
     const Acquisition& file = files_[index];
-    Options options = shared;
-    options.first_frame = file.first_frame;
-    options.last_frame = file.last_frame;
+    Options options = options_of(file, shared);
     if (shared.progress) {
       options.progress = [&](std::string_view stage, double done) {
         return shared.progress(
@@ -98,7 +126,8 @@ class Experiment {
       };
     }
     Job job(options);
-    Movie movie = load_movie(file.locs, options, job);
+    Movie movie = load_movie(file.locs, options, job, shared_clock_);
+    clocks_.push_back(movie.clock);
     fingerprints_.push_back(fingerprint(movie));
     const auto twin = std::ranges::find(fingerprints_, fingerprints_.back());
     if (twin + 1 != fingerprints_.end()) {
@@ -120,6 +149,9 @@ class Experiment {
     own.shows_z &= !drift.blind_z;
     if (own.trusted && !options.exclude_beads) own.add_beads(movie, tracks, drift.spots, origin_);
     if (file.map) own.take_map(*file.map, origin_);
+    // The ticks of its own clock are no other file's frames.
+    if (!file.locs.frame.present() && !shared_clock_)
+      own.first_frame = -2 * limits::frames * static_cast<std::int64_t>(index + 1);
   }
 
   Aligned finish(const Alignment& alignment, Zero zero, Job& job) && {
@@ -149,6 +181,9 @@ class Experiment {
       add_colour_map(footing, aligned);
     }
     for (Tie& tie : layout_.ties) centre_step(aligned.drifts, tie);
+    for (std::size_t i = 0; i < files_.size(); ++i) {
+      if (clocks_[i]) clocks_[i]->label(aligned.drifts[i]);
+    }
     aligned.ties = std::move(layout_.ties);
     return aligned;
   }
@@ -272,6 +307,8 @@ class Experiment {
   }
 
   std::span<const Acquisition> files_;
+  std::shared_ptr<const Clock> shared_clock_;
+  std::vector<std::shared_ptr<const Clock>> clocks_;
   std::vector<std::uint64_t> fingerprints_;
   Shift origin_{};
   std::vector<Drift> drifts_;
@@ -285,7 +322,8 @@ Aligned align(std::span<const Acquisition> files, const Alignment& alignment,
               const Options& options) {
   require_files(files);
   Job job(options);
-  Experiment experiment(files);
+  const bool together = alignment.tie == Tie::Kind::together;
+  Experiment experiment(files, together ? clock_of_all(files, options, job) : nullptr);
   for (std::size_t i = 0; i < files.size(); ++i) {
     try {
       experiment.estimate_next(options);

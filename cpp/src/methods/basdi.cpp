@@ -8,6 +8,7 @@
 #include "basdi/em.hpp"
 #include "basdi/plan.hpp"
 #include "basdi/theta.hpp"
+#include "data/clock.hpp"
 #include "likelihood/edges.hpp"
 #include "methods/camera.hpp"
 #include "methods/deformation.hpp"
@@ -107,6 +108,7 @@ class BasdiRun::State {
     for (const RoundResult& done : rounds_) drift.settings.schedule.push_back(done.round);
     add_reasons(drift.reasons);
     if (used_.keep_image) drift.theta = theta(found, drift);
+    label(movie_, drift);
     return drift;
   }
 

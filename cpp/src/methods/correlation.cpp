@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "correlation/correlate.hpp"
+#include "data/clock.hpp"
 #include "methods/camera.hpp"
 #include "methods/deformation.hpp"
 #include "runtime/numbers.hpp"
@@ -10,6 +11,18 @@
 #include "verdict/conclude.hpp"
 
 namespace undrift {
+namespace {
+
+void label_checks(const Clock& clock, CorrelationDrift& drift) {
+  for (std::vector<FrameSpan>* spans : {&drift.segments, &drift.near_jumps}) {
+    for (FrameSpan& span : *spans) {
+      const std::int64_t last = clock.frame_at(span.last + 1) - 1;
+      span = {std::min(clock.frame_at(span.first), last), last};
+    }
+  }
+}
+
+}  // namespace
 
 CorrelationDrift estimate(const Localizations& locs, const Correlation& method,
                           const Options& options) {
@@ -18,6 +31,11 @@ CorrelationDrift estimate(const Localizations& locs, const Correlation& method,
   std::vector<Spot> spots;
   std::vector<SpotTrack> tracks;
   Movie movie = load_molecules(locs, options, job, spots, tracks);
+  if (method.design == Correlation::Design::matrix && movie.clock &&
+      !movie.clock->ticks_are_frames()) {
+    throw Error(
+        "a design matrix has a row for each frame; give the table's frames without its time");
+  }
   correlation::require_settings(method, movie.frames());
   remove_camera_marks(movie, job);
   correlation::Estimate found = correlate(movie, method, job);
@@ -32,7 +50,10 @@ CorrelationDrift estimate(const Localizations& locs, const Correlation& method,
   }
   Drift drift = pronounce(movie, cross_check(movie, found.trace, job), options);
   drift.spots = std::move(spots);
-  return with_checks(std::move(drift), std::move(found));
+  CorrelationDrift result = with_checks(std::move(drift), std::move(found));
+  if (movie.clock) label_checks(*movie.clock, result);
+  label(movie, result);
+  return result;
 }
 
 }  // namespace undrift

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "data/clock.hpp"
 #include "methods/beads.hpp"
 #include "methods/camera.hpp"
 #include "methods/deformation.hpp"
@@ -84,7 +85,7 @@ Drift follow_all(Movie& movie, std::span<SpotTrack> tracks, const Options& optio
         tie_turns(movie, tracks.first(options.exclude_beads ? 0 : tracks.size()), finding, job);
     Drift drift = tracks.empty() ? pronounce(movie, std::move(finding), options)
                                  : with_spots(movie, tracks, std::move(finding), options, job);
-    explain_turns(turns, drift);
+    explain_turns(movie, turns, drift);
     return drift;
   };
   if (tracks.empty()) return molecules();
@@ -103,7 +104,9 @@ Drift estimate(const Localizations& locs, const Options& options) {
   Job job(options);
   Movie movie = load_movie(locs, options, job);
   std::vector<SpotTrack> tracks = separate_spots(movie, job);
-  return follow_all(movie, tracks, options, job);
+  Drift drift = follow_all(movie, tracks, options, job);
+  label(movie, drift);
+  return drift;
 }
 
 }  // namespace undrift

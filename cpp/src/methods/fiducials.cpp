@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "data/clock.hpp"
 #include "methods/beads.hpp"
 #include "methods/camera.hpp"
 #include "methods/deformation.hpp"
@@ -76,7 +77,9 @@ Drift estimate(const Localizations& locs, const Fiducials& method, const Options
     return decide(movie, found) == Verdict::unreliable ? std::nullopt
                                                        : std::optional(std::move(found.trace));
   };
-  return follow_beads(movie, tracks, given, ask_molecules, options, job);
+  Drift drift = follow_beads(movie, tracks, given, ask_molecules, options, job);
+  label(movie, drift);
+  return drift;
 }
 
 }  // namespace undrift

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "data/clock.hpp"
 #include "data/compare.hpp"
 #include "runtime/numbers.hpp"
 
@@ -22,8 +23,23 @@ std::string percent(double share) {
 }
 
 std::string span_of(Interval frames, const Movie& movie) {
-  return std::to_string(movie.first_frame + frames.begin) + " and " +
-         std::to_string(movie.first_frame + frames.end - 1);
+  return moments_text(movie, movie.first_frame + frames.begin, movie.first_frame + frames.end - 1);
+}
+
+// Tracking is named first where it is why too little is left.
+void note_travel(const Movie& movie, Drift& drift) {
+  constexpr double notable = 0.1;
+  const double share =
+      static_cast<double>(drift.left_out.travelling) / static_cast<double>(movie.table_rows);
+  if (!(share > notable)) return;
+  const std::string moving = percent(share) + " of the localizations are of molecules that travel";
+  if (share > 0.5 && drift.verdict == Verdict::unreliable) {
+    drift.reasons = {"This looks like tracking data: " + moving +
+                     ", and their motion is not drift. Those at rest are too few to show the "
+                     "drift; measure it on beads, or on a structure in another channel."};
+  } else {
+    drift.reasons.push_back(moving + ", as in tracking; those did not inform the trace.");
+  }
 }
 
 void object(const Objections& objections, const Movie& movie, Reasons& reasons) {
@@ -46,13 +62,13 @@ void object(const Objections& objections, const Movie& movie, Reasons& reasons) 
   }
   if (objections.broken) {
     reasons.push_back(
-        "Between frames " + span_of(*objections.broken, movie) +
+        "Between " + span_of(*objections.broken, movie) +
         " the image stops matching itself. The stage may have moved far, or another "
         "target was imaged. Label each target as a channel, or split the movie there.");
   }
   if (!objections.ambiguous_jumps.empty()) {
-    reasons.push_back("The sample jumped at frame " +
-                      std::to_string(movie.first_frame + objections.ambiguous_jumps[0]) +
+    reasons.push_back("The sample jumped at " +
+                      moment_text(movie, movie.first_frame + objections.ambiguous_jumps[0]) +
                       ", and is so regular that the jump could be longer or shorter by a period. "
                       "Split the movie there, or add beads.");
   }
@@ -68,12 +84,12 @@ void note_trace(const Movie& movie, const Finding& finding, const Drift& drift, 
   if (!drift.jumps.empty() && drift.verdict == Verdict::ok) {
     const std::size_t count = drift.jumps.size();
     reasons.push_back("The sample jumped " +
-                      (count == 1 ? "at" : std::to_string(count) + " times, first at") + " frame " +
-                      std::to_string(drift.jumps[0].frame) + "; the trace follows that.");
+                      (count == 1 ? "at" : std::to_string(count) + " times, first at") + " " +
+                      moment_text(movie, drift.jumps[0].frame) + "; the trace follows that.");
   }
   if (!finding.seams.empty()) {
-    reasons.push_back("The channels take turns, first at frame " +
-                      std::to_string(movie.first_frame + finding.seams[0]) +
+    reasons.push_back("The channels take turns, first at " +
+                      moment_text(movie, movie.first_frame + finding.seams[0]) +
                       ". Their register rests on a stage that was not knocked at the change.");
   }
   if (!finding.unmatched.empty()) {
@@ -156,6 +172,7 @@ void explain(const Movie& movie, const Finding& finding, int worst_axis, Drift& 
   object(finding.objections, movie, reasons);
   if (reasons.empty()) state_error(drift, worst_axis, reasons);
   if (drift.verdict != Verdict::unreliable) note_trace(movie, finding, drift, reasons);
+  if (drift.left_out.travelling > 0) note_travel(movie, drift);
   note_deformation(drift, reasons);
   for (const CameraMark& mark : drift.camera_marks) reasons.push_back(describe(mark));
   const std::size_t bad = drift.left_out.bad_position + drift.left_out.bad_precision;

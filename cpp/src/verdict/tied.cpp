@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "data/clock.hpp"
 #include "runtime/numbers.hpp"
 #include "verdict/reasons.hpp"
 #include "verdict/result.hpp"
@@ -162,12 +163,12 @@ void explain_unknown_timing(const std::string& other, double doubt, Drift& drift
       to_text(doubt) + " nm. If they were, name the tie \"together\".");
 }
 
-void explain_turns(const Turns& turns, Drift& drift) {
+void explain_turns(const Movie& movie, const Turns& turns, Drift& drift) {
   const std::vector<Tie>& ties = drift.channel_ties = turns.ties;
   const auto first = std::ranges::find_if(ties, &Tie::used);
   if (first == ties.end() || drift.verdict == Verdict::unreliable) return;
-  drift.reasons.push_back("Channels that take turns are tied to each other, first at frame " +
-                          std::to_string(first->between[1]) + " by " + means_of(*first) + ".");
+  drift.reasons.push_back("Channels that take turns are tied to each other, first at " +
+                          moment_text(movie, first->between[1]) + " by " + means_of(*first) + ".");
   if (turns.focus_variance.empty() || drift.blind_z) return;
   for (std::size_t t = 0; t < drift.frames(); ++t) {
     double& error = drift.standard_error[3 * t + 2];

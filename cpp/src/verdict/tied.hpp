@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "data/movie.hpp"
 #include "data/trace.hpp"
 #include "undrift/drift.hpp"
 
@@ -54,6 +55,6 @@ struct Turns {
 };
 
 /// Lists the ties, with their reasons.
-void explain_turns(const Turns& turns, Drift& drift);
+void explain_turns(const Movie& movie, const Turns& turns, Drift& drift);
 
 }  // namespace undrift

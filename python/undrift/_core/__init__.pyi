@@ -18,10 +18,12 @@ MAX_FRAMES: int
 class Table:
     def __init__(
         self,
-        frame: NDArray[Any],
+        frame: NDArray[Any] | None,
         position: NDArray[Any],
         precision: NDArray[Any] | None,
         channel: NDArray[Any] | None,
+        time: NDArray[Any] | None,
+        blink: NDArray[Any] | None,
         /,
     ) -> None: ...
 
@@ -66,6 +68,8 @@ class Deformation:
 
 class Options:
     model: Model | None
+    first_time: float | None
+    last_time: float | None
     def __init__(
         self,
         threads: int,
@@ -104,6 +108,7 @@ class CameraMark:
 class Jump:
     frame: int
     size: list[float]
+    time: float | None
 
 class LeftOut:
     bad_position: int
@@ -111,6 +116,7 @@ class LeftOut:
     excluded: int
     spots: int
     edge: int
+    travelling: int
 
 class LinearMap:
     matrix: list[list[float]]
@@ -135,6 +141,20 @@ class Tie:
     used: bool
 
 class Drift:
+    def __init__(
+        self,
+        first_frame: int | None,
+        values: NDArray[np.float64],
+        times: NDArray[np.float64] | None,
+        jumps: Sequence[int],
+        map: LinearMap | None,
+        deformation: Deformation | None,
+        /,
+    ) -> None: ...
+    def apply(self, table: Table, /) -> NDArray[np.float64]: ...
+    def frame_at(self, seconds: NDArray[Any], /) -> NDArray[np.float64]: ...
+    has_frames: bool
+    times: NDArray[np.float64]
     dims: int
     first_frame: int
     values: NDArray[np.float64]
@@ -155,14 +175,6 @@ class Drift:
     map: LinearMap
 
 def estimate(table: Table, options: Options, /) -> Drift: ...
-def subtract(
-    values: NDArray[np.float64],
-    first_frame: int,
-    table: Table,
-    map: LinearMap | None = None,
-    deformation: Deformation | None = None,
-    /,
-) -> NDArray[np.float64]: ...
 def splice(
     data: bytes,
     outline: bytes,

@@ -13,6 +13,8 @@ class ColourMap:
     ) -> None: ...
 
 class Acquisition:
+    first_time: float | None
+    last_time: float | None
     def __init__(
         self,
         table: Table,

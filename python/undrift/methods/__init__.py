@@ -51,9 +51,9 @@ def find_trace(
     method = as_method(method)
     shared = shared_settings(model, threads, zero, exclude, exclude_beads)
     rows, first, last = informing_rows(locs)
-    trace = method._run(
-        rows._table(), core_options(threads, shared, first, last, progress), progress
-    )
+    options = core_options(threads, shared, first, last, progress)
+    options.first_time, options.last_time = period_of(locs)
+    trace = method._run(rows._table(), options, progress)
     return replace(trace, frame_base=locs.frame_base, settings={**trace.settings, **shared})
 
 
@@ -67,10 +67,18 @@ def informing_rows(locs: Localizations) -> tuple[Localizations, int | None, int 
         if not locs.usable.any():
             raise InputError("no row passes the filter")
         # The trace must still reach every row.
-        ends = [int(locs.frame.min()), int(locs.frame.max())]
-        first, last = (ends[0] if first is None else first), (ends[1] if last is None else last)
+        if locs.frame is not None and first is None:
+            first, last = int(locs.frame.min()), int(locs.frame.max())
         locs = locs._take(locs.usable)
     return locs, first, last
+
+
+def period_of(locs: Localizations) -> tuple[float | None, float | None]:
+    """For a table without frames, the first and the last time, unless its usable rows tell."""
+    if locs.frame is not None or locs.time is None or locs.usable is None:
+        return None, None
+    known = locs.time[np.isfinite(locs.time)]
+    return (float(known.min()), float(known.max())) if len(known) else (None, None)
 
 
 def core_options(

@@ -7,6 +7,7 @@ above it. Version 2 adds sections, without which the table would be applied wron
 all the rows of one name, each a JSON object: a description, and then a record a row, so that no
 cell outgrows a spreadsheet's. The row "sections" counts them. It is checked before the table is
 looked at, so a section may also redefine the table's columns, and a new one needs no new version.
+The section "clock" does: it adds the column time_s, and says whether there is a frame column.
 """
 
 from __future__ import annotations
@@ -28,12 +29,12 @@ from ..errors import InputError, os_errors
 from ..forks import check_polars_runs
 from ..origin import Landmark, Origin
 from ..ties import Alignment, LinearMap, Tie
-from ..trace import CameraMark, Jump, LeftOut, Spot, Trace, column_names
+from ..trace import TIME_COLUMN, CameraMark, Jump, LeftOut, Spot, Trace, column_names
 from ..version import __version__
 
 SIGNATURE = "undrift_drift_file"
 VERSIONS = (1, 2)
-_SECTIONS = ("map", "deformation")
+_SECTIONS = ("map", "deformation", "clock")
 # Of a deformation: what its first row holds, and what each of the others holds beside its frame.
 _SHAPES = ("model", "centre", "scale", "grid")
 _MOMENT = (*SUMMARIES, "coefficients")
@@ -63,6 +64,11 @@ def compose(drift: Trace) -> str:
     sections = {"map": [asdict(drift.map)]} if drift.map else {}
     if drift.deformation:
         sections["deformation"] = _deformation_rows(drift.deformation)
+    if drift.times is not None:
+        sections["clock"] = [{"has_frames": drift.has_frames}]
+    # Release 0.1.0 takes no count of any other name.
+    left_out = asdict(drift.left_out)
+    travelling = left_out.pop("travelling")
     notes = {
         SIGNATURE: 2 if sections else 1,
         "written_by": f"undrift {__version__}",
@@ -75,14 +81,16 @@ def compose(drift: Trace) -> str:
         "unremoved_motion": drift.unremoved_motion,
         "loose_regions": drift.loose_regions,
         "blind_z": drift.blind_z,
-        "jumps": [asdict(jump) for jump in drift.jumps],
+        "jumps": [_jump_note(jump) for jump in drift.jumps],
         "spots": [asdict(spot) for spot in drift.spots],
         "camera_marks": [asdict(mark) for mark in drift.camera_marks],
-        "left_out": asdict(drift.left_out),
+        "left_out": left_out,
         "method": drift.method,
         "settings": dict(drift.settings),
         "origin": asdict(drift.origin),
     }
+    if travelling:
+        notes["travelling"] = travelling
     if sections:
         notes["sections"] = {name: len(rows) for name, rows in sections.items()}
     lists: dict[str, Sequence[Any]] = {
@@ -119,17 +127,17 @@ def parse(text: str) -> Trace:
             "frame, drift_x_nm and drift_y_nm"
         )
     line = text.count("\n", 0, header.start()) + 1
-    arrays = _table(header[0], text[header.end() + 1 :], line + 1)
-    if not notes.keys() & {SIGNATURE, "verdict", "sections", *_SECTIONS}:
-        return Trace(*arrays)
+    bare = not notes.keys() & {SIGNATURE, "verdict", "sections", *_SECTIONS}
+    columns = _table(header[0], text[header.end() + 1 :], line + 1, notes.get("clock"))
+    if bare:
+        return Trace(**columns)
     try:
-        if len(arrays[0]) != notes["rows"]:
+        if (count := len(columns["values"])) != notes["rows"]:
             raise InputError(
-                f"the file has {len(arrays[0])} rows where its head states {notes['rows']}; "
-                "was it cut off?"
+                f"the file has {count} rows where its head states {notes['rows']}; was it cut off?"
             )
         return Trace(
-            *arrays,
+            **columns,
             rms_stderr=notes.get("rms_stderr"),
             deformation=_deformation(*rows["deformation"]) if "deformation" in rows else None,
             unremoved_motion=notes.get("unremoved_motion"),
@@ -143,7 +151,7 @@ def parse(text: str) -> Trace:
                 CameraMark(**{**m, "places": tuple(map(tuple, m["places"]))})
                 for m in notes.get("camera_marks", ())
             ],
-            left_out=LeftOut(**notes["left_out"]),
+            left_out=LeftOut(**notes["left_out"], travelling=int(notes.get("travelling", 0))),
             precision=notes["precision"],
             frame_base=notes["frame_base"],
             origin=_origin(dict(notes.get("origin", {}))),
@@ -188,6 +196,10 @@ def _check_version(rows: Mapping[str, list[Any]]) -> None:
             )
 
 
+def _jump_note(jump: Jump) -> dict[str, Any]:
+    return {name: value for name, value in asdict(jump).items() if value is not None}
+
+
 def _deformation_rows(deformation: Deformation) -> list[dict[str, Any]]:
     shapes = {name: getattr(deformation, name) for name in _SHAPES}
     columns = {"frame": deformation.frames.tolist()}
@@ -211,7 +223,7 @@ def _origin(note: Mapping[str, Any]) -> Origin:
         tuple(map(int, note.get("run_starts", ()))),
         None if first is None else int(first),
         tuple(
-            Landmark(int(row), int(frame), float(x), float(y))
+            Landmark(int(row), int(frame) if frame % 1 == 0 else float(frame), float(x), float(y))
             for row, frame, x, y in note.get("landmarks", ())
         ),
     )
@@ -246,8 +258,11 @@ def _rows(head: str) -> dict[str, list[Any]]:
     return rows
 
 
-def _table(header: str, body: str, first_line: int) -> list[Any]:
-    """Frames, values and, if the table has them, standard errors."""
+def _table(header: str, body: str, first_line: int, clock: Any) -> dict[str, Any]:
+    """Frames, times, values and standard errors, as far as the table has them.
+
+    Without the section `clock`, the times count only in a table that has no frames.
+    """
     import polars as pl
 
     check_polars_runs()
@@ -278,6 +293,16 @@ def _table(header: str, body: str, first_line: int) -> list[Any]:
         return values.to_numpy()
 
     dims = 3 if "drift_z_nm" in names else 2
-    quantities = ["drift", "stderr"] if "stderr_x_nm" in names else ["drift"]
-    matrices = [np.column_stack([*map(column, column_names(name, dims))]) for name in quantities]
-    return [column("frame"), *matrices]
+    has_frames = "frame" in names or TIME_COLUMN not in names
+    if isinstance(clock, dict):
+        has_frames = bool(clock.get("has_frames"))
+
+    def matrix(quantity: str) -> NDArray[np.float64]:
+        return np.column_stack([*map(column, column_names(quantity, dims))])
+
+    return {
+        "values": matrix("drift"),
+        "stderr": matrix("stderr") if "stderr_x_nm" in names else None,
+        "frames": column("frame") if has_frames else None,
+        "times": column(TIME_COLUMN) if clock is not None or not has_frames else None,
+    }
