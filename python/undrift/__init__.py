@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from .simulation import Warp as Warp
     from .simulation import simulate as simulate
     from .simulation import simulate_experiment as simulate_experiment
+    from .simulation import simulate_minflux as simulate_minflux
     from .ties import LinearMap as LinearMap
     from .ties import Tie as Tie
     from .trace import CameraMark as CameraMark
@@ -84,6 +85,7 @@ _MODULES = {
     "rise": "comparison",
     "simulate": "simulation",
     "simulate_experiment": "simulation",
+    "simulate_minflux": "simulation",
     "write_alignment_report": "report",
     "write_report": "report",
 }

@@ -50,8 +50,7 @@ def match_table(trace: Trace, locs: Localizations, axes: str | None = None) -> M
 
 def _match_by_time(trace: Trace, locs: Localizations, axes: str | None) -> Match:
     """Seconds are never renumbered, so only the rest of the match is open."""
-    ends = [0] if locs.time is None else [np.argmin(locs.time), np.argmax(locs.time)]
-    trace._subtracted(locs._take(np.array(ends) if len(locs) else slice(0)))  # refuses a misfit
+    trace._subtracted(locs)  # which refuses another kind of clock, and times outside the trace
     frames = trace._frames_of(locs)
     origin = replace(locs.origin, run_starts=(), format=None)
     rows = replace(locs, frame=frames, frame_base=trace.frame_base, frame_count=None, origin=origin)

@@ -82,16 +82,21 @@ std::vector<Exposure> exposures_of(const Localizations& locs, std::int64_t first
   return all;
 }
 
-// Over many frames at a time, since a clock may be coarser than the frames. 0 if it stands still.
+// Over several frames at a time if the clock is coarser than the frames. 0 if it stands still.
 double frame_period(std::span<const Exposure> seen) {
-  constexpr std::size_t stretches = 200;
-  for (std::size_t step = seen.size() / stretches + 1; step < seen.size(); step *= 2) {
+  // Such a clock gives one of its steps or two. More is a pause.
+  constexpr double most_steps = 2.5;
+  for (std::size_t step = 1; step < seen.size(); step *= 2) {
     std::vector<double> periods;
     for (std::size_t i = 0; i + step < seen.size(); i += step) {
       periods.push_back((seen[i + step].time() - seen[i].time()) /
                         static_cast<double>(seen[i + step].frame - seen[i].frame));
     }
-    if (quantile(periods, 0.1) > 0 || 2 * step >= seen.size()) return median(periods);
+    if (quantile(periods, 0.1) <= 0 && 2 * step < seen.size()) continue;
+    const double typical = median(periods);
+    if (typical <= 0) return typical;
+    std::erase_if(periods, [&](double one) { return one < 0 || one > most_steps * typical; });
+    return std::reduce(periods.begin(), periods.end()) / static_cast<double>(periods.size());
   }
   return 0;
 }
@@ -141,7 +146,7 @@ Clock::Clock(std::vector<double> times, Period whole) {
   if (!std::ranges::is_sorted(times)) std::ranges::sort(times);
   times.erase(std::unique(times.begin(), times.end()), times.end());
   if (times.size() == 1) {
-    times_ = times;
+    times_ = std::move(times);
     return;
   }
   const std::vector<double> gaps = gaps_of(times);

@@ -25,6 +25,8 @@ constexpr double least_shared = 1;
 // A visit travels if its variance is this many times what its steps account for. The ratio is 1 for
 // a molecule at rest, 2 with one wild row, and a third of the rows for one that diffuses.
 constexpr double travel_ratio = 3;
+// nm². The errors of a visit's rows may wander too, but by less than this.
+constexpr double least_travel = 10 * 10;
 // This many visits are the fewest that make a run. As many are kept even if all of them travel.
 constexpr std::size_t fewest_visits = 16;
 // In a camera's table, more than this share of the rows have the time of another molecule's.
@@ -164,7 +166,7 @@ Variances typical_scatter(std::span<const Visit> visits) {
   for (const Visit visit : visits) {
     for (std::size_t i = 1; i < visit.size(); ++i) {
       const Variances step = half_step(visit[i], visit[i - 1]);
-      for (int part = 0; part < 2; ++part) steps[part].push_back(step[part]);
+      for (int part = 0; part < 2 && step[0] > 0; ++part) steps[part].push_back(step[part]);
     }
   }
   if (steps[0].empty()) return {};
@@ -218,7 +220,8 @@ std::size_t remove_travellers(std::vector<Visit>& visits, const Variances& typic
   ratios.reserve(visits.size());
   for (const Visit visit : visits) {
     const bool bead = visit.back().when - visit[0].when > longest;
-    ratios.push_back(bead ? 0 : restlessness(visit, typical));
+    const bool stays = bead || spread_of(visit)[0] < least_travel;
+    ratios.push_back(stays ? 0 : restlessness(visit, typical));
   }
   std::vector<double> sorted = ratios;
   const std::size_t fewest = std::min(fewest_visits, sorted.size());
@@ -243,6 +246,9 @@ Point merge(Visit visit, const Variances& typical) {
   Point point = visit[visit.size() / 2];
   point.time = std::midpoint(visit[0].time, visit.back().time);
 
+  // Rows that follow each other closely count as fewer, as in an autoregression.
+  const double independent =
+      std::max(count / std::max(2 * restlessness(visit, typical) - 1, 1.0), 1.0);
   const Variances spread = spread_of(visit);
   for (int part = 0; part < 2; ++part) {
     double shared = typical[part] > 0 ? std::max(shared_share * typical[part], least_shared) : 0;
@@ -256,7 +262,7 @@ Point merge(Visit visit, const Variances& typical) {
       own = count / information;
       shared = shared_share * own;
     }
-    point.precision[part] = shared > 0 ? std::sqrt(shared + own / count) : 0;
+    point.precision[part] = shared > 0 ? std::sqrt(shared + own / independent) : 0;
   }
 
   const bool stated = std::ranges::all_of(

@@ -9,7 +9,8 @@ import numpy as np
 from ..deformation import Deformation
 from ..trace import Trace, length_text
 from .field import Field, Floats
-from .trace import COLOURS, label_frames
+from .time_axis import label_time, moment_text, time_limits
+from .trace import COLOURS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,7 +38,8 @@ def draw_motion_map(axes: Axes, field: Field) -> None:
         step = side / _ARROWS
         cells = np.unique(((raw - low) // step).clip(0, _ARROWS - 1) @ [_ARROWS, 1])
         places = low + step * (np.column_stack(divmod(cells, _ARROWS)) + 0.5)
-        _draw_arrows(axes, places, _largest_change(deformation, places), step)
+        frame, moves = _largest_change(deformation, places)
+        _draw_arrows(axes, places, moves, moment_text(field.drift, frame), step)
     (left, top), (right, bottom) = low / 1000, (low + side) / 1000
     # y points down, as in the pictures.
     axes.set(xlim=(left, right), ylim=(bottom, top), xlabel="x (µm)", ylabel="y (µm)")
@@ -53,8 +55,8 @@ def _largest_change(deformation: Deformation, places: Floats) -> tuple[int, Floa
     return int(frames[furthest]), moves[furthest]
 
 
-def _draw_arrows(axes: Axes, places: Floats, change: tuple[int, Floats], step: float) -> None:
-    (frame, moves), (x, y) = change, places.T / 1000
+def _draw_arrows(axes: Axes, places: Floats, moves: Floats, until: str, step: float) -> None:
+    x, y = places.T / 1000
     longest = max(float(np.hypot(*moves[:, :2].T).max()), 0.01)
     if height := float(np.abs(moves[:, 2]).max()):
         dots = axes.scatter(
@@ -70,7 +72,7 @@ def _draw_arrows(axes: Axes, places: Floats, change: tuple[int, Floats], step: f
         scale=1000 * longest / step, width=0.005, color="black",
     )  # fmt: skip
     key = float(f"{longest:.1g}")
-    label = f"{length_text(key)} nm, from the start to frame {frame:,}"
+    label = f"{length_text(key)} nm, from the start to {until}"
     axes.quiverkey(arrows, 0.9, 1.035, key, label, labelpos="W", labelsep=0.05)
 
 
@@ -80,13 +82,14 @@ def draw_means(rotation: Axes, scale: Axes, drift: Trace, deformation: Deformati
         (rotation, "rotation (°)", deformation.rotation, deformation.rotation_stderr),
         (scale, "scale (%)", 100 * deformation.expansion, 100 * deformation.expansion_stderr),
     ]
+    when = drift._times_at(deformation.frames)
     for (axes, name, values, error), colour in zip(curves, COLOURS[3:], strict=False):
         band = values - 2 * error, values + 2 * error
-        axes.fill_between(deformation.frames, *band, color=colour, alpha=0.3, linewidth=0)
-        axes.plot(deformation.frames, values, color=colour, linewidth=0.9)
+        axes.fill_between(when, *band, color=colour, alpha=0.3, linewidth=0)
+        axes.plot(when, values, color=colour, linewidth=0.9)
         axes.axhline(0, color="0.3", linestyle=":", linewidth=0.7)
-        axes.set(xlim=(drift.frames[0] - 0.5, drift.frames[-1] + 0.5), ylabel=name)
+        axes.set(xlim=time_limits(drift), ylabel=name)
         axes.yaxis.set_label_coords(-0.2, 0.5)
-        label_frames(axes, drift)
+        label_time(axes, drift)
     rotation.set_xlabel("")
     rotation.tick_params(labelbottom=False)

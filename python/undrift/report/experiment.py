@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +20,8 @@ from .inputs import open_field
 from .overlays import Overlays
 from .paragraph import alignment_paragraph
 from .sheet import LINE, MARGIN, VERDICT_COLOURS, WIDTH, Sheet, file_kind, page_style
-from .trace import draw_axis, label_frames, mark_frames
+from .time_axis import label_time, mark_places, time_limits
+from .trace import draw_axis
 from .words import counted, wrapped
 
 if TYPE_CHECKING:
@@ -112,25 +114,26 @@ class _Page(Sheet):
         self._heading(MARGIN, self._top, heading)
         self._top += 0.25
         traces = _end_to_end(self._drifts)
-        first, last = min(t.frames[0] for t in traces), max(t.frames[-1] for t in traces)
-        starts = sorted({int(trace.frames[0]) for trace in traces})
+        begins, ends = zip(*map(time_limits, traces), strict=True)
+        starts = sorted(set(begins))
         plots: list[Axes] = []
         for axis in range(max(trace.dims for trace in traces)):
             plots.append(self._axes(MARGIN + 0.62, self._top, WIDTH - 2 * MARGIN - 0.62, 0.95))
             for trace, ink in zip(traces, self._inks, strict=True):
                 if axis < trace.dims - trace.blind_z:
                     draw_axis(plots[-1], trace, axis, ink)
-            mark_frames(plots[-1], starts[1:], _BOUNDARY)
-            plots[-1].set(xlim=(first - 0.5, last + 0.5), ylabel=f"{'xyz'[axis]} (nm)")
+            mark_places(plots[-1], starts[1:], _BOUNDARY)
+            plots[-1].set(xlim=(starts[0], max(ends)), ylabel=f"{'xyz'[axis]} (nm)")
             plots[-1].yaxis.set_label_coords(-0.07, 0.5)
-            label_frames(plots[-1], max(traces, key=lambda trace: trace.frames[-1]))
+            label_time(plots[-1], max(traces, key=lambda trace: trace.frames[-1]))
             plots[-1].set_xlabel("")
             plots[-1].tick_params(labelbottom=False)
             self._top += 1.07
         plots[-1].tick_params(labelbottom=True)
-        plots[-1].set_xlabel("frame, counted on through the files")
+        unit = "frame" if traces[0].times is None else "time (s)"
+        plots[-1].set_xlabel(f"{unit}, counted on through the files")
         for start in starts:
-            numbers = [str(n) for n, trace in enumerate(traces, 1) if trace.frames[0] == start]
+            numbers = [str(n) for n, begin in enumerate(begins, 1) if begin == start]
             plots[0].annotate(
                 ", ".join(numbers), (start, 1), (2, 2), plots[0].get_xaxis_transform(),
                 "offset points", color="0.4", annotation_clip=False,
@@ -186,15 +189,25 @@ class _Page(Sheet):
 
 
 def _end_to_end(drifts: Sequence[Trace]) -> list[Trace]:
-    """The traces on one count of frames. Those that were imaged together keep their frames."""
+    """The traces on one axis, in seconds if all have times.
+
+    Files that were imaged together keep their places, as do those whose clock ran on.
+    """
+    timed = all(drift.times is not None for drift in drifts)
     placed: list[Trace] = []
-    shifts: list[int] = []
+    shifts: list[float] = []
     for index, drift in enumerate(drifts):
+        trace = drift if timed else replace(drift, times=None, has_frames=True)
         together = [tie for tie in drift.ties if tie.kind == "together"]
         if earlier := [tie.between[0] for tie in together if tie.between[1] == index]:
-            shifts.append(shifts[earlier[0]])
+            shift = shifts[earlier[0]]
         else:
-            end = max((int(trace.frames[-1]) for trace in placed), default=int(drift.frames[0]) - 1)
-            shifts.append(end + 1 - int(drift.frames[0]))
-        placed.append(drift._shifted(shifts[-1]))
+            start = time_limits(trace)[0]
+            shift = max((time_limits(other)[1] for other in placed), default=start) - start
+            shift = max(shift, 0) if timed else shift
+        shifts.append(shift)
+        if trace.times is None:
+            placed.append(trace._shifted(round(shift)))
+        else:
+            placed.append(replace(trace, times=trace.times + shift))
     return placed

@@ -98,7 +98,7 @@ class Field:
             sample = sample.where(Window(bulk.centre, 5 * bulk.side).holds(sample.corrected))
         if len(sample):
             self.extent = Window.around(sample.corrected, 0.0002)
-            self.mean_drift = drift.at(sample.frame).mean(axis=0)[: self.dims]
+            self.mean_drift = drift._at_frames(sample.frame).mean(axis=0)[: self.dims]
         self.sample, self.bending = sample, np.zeros(2)
         if drift.deformation and len(sample):
             self.bending = np.abs(drift.deformation.at(sample.frame, sample.raw[:, :2])).max(axis=0)

@@ -21,7 +21,8 @@ from .marks import draw_mark
 from .paragraph import methods_paragraph
 from .resolution import Resolution, measure
 from .sheet import LINE, MARGIN, WIDTH, Sheet, file_kind, page_style
-from .trace import COLOURS, Overlay, draw_axis, label_frames, mark_frames
+from .time_axis import label_time, mark_frames, time_limits
+from .trace import COLOURS, Overlay, draw_axis
 
 
 def write_report(
@@ -181,12 +182,13 @@ class _Page(Sheet):
         panels.draw_errors(plots[-2], drift)
         panels.draw_counts(plots[-1], field.locs, drift)
         for plot in plots:
-            mark_frames(plot, changes, panels.CHANGE_LINE)
-            plot.set_xlim(drift.frames[0] - 0.5, drift.frames[-1] + 0.5)
-            label_frames(plot, drift)
+            mark_frames(plot, drift, changes, panels.CHANGE_LINE)
+            plot.set_xlim(time_limits(drift))
+            label_time(plot, drift)
             plot.yaxis.set_label_coords(-0.11, 0.5)
         for plot in plots[:-1]:
             plot.set_xlabel("")
             plot.tick_params(labelbottom=False)
+            plot.xaxis.get_offset_text().set_visible(False)
         if key:
             plots[0].legend(handles=key, loc="lower left", bbox_to_anchor=(-0.11, 1.02), ncols=3)

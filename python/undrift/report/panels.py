@@ -10,6 +10,7 @@ from ..localizations import Localizations
 from ..trace import Trace
 from .resolution import Resolution
 from .ring_correlation import THRESHOLD
+from .time_axis import time_limits
 from .trace import COLOURS, JUMP_LINE, Overlay, error_ceiling, measured_axes, outline
 from .words import resolution_text, wrapped
 
@@ -45,7 +46,8 @@ def key_to_lines(drift: Trace, changes: list[int], vendor: Overlay | None) -> li
 def draw_vendor(plots: list[Axes], vendor: Overlay) -> None:
     for plot, values, offset in zip(plots, vendor.trace.values.T, vendor.offset, strict=False):
         shown = outline(values)
-        plot.plot(vendor.trace.frames[shown], values[shown] + offset, **_VENDOR_LINE)
+        when = vendor.trace._times_at(vendor.trace.frames[shown])
+        plot.plot(when, values[shown] + offset, **_VENDOR_LINE)
 
 
 def draw_errors(axes: Axes, drift: Trace) -> None:
@@ -54,7 +56,8 @@ def draw_errors(axes: Axes, drift: Trace) -> None:
     for error, colour in zip(errors.T, COLOURS, strict=False):
         shown = outline(error)
         marker = "o" if len(error) < 3 else ""
-        axes.plot(drift.frames[shown], error[shown], color=colour, linewidth=0.7, marker=marker)
+        when = drift._times_at(drift.frames[shown])
+        axes.plot(when, error[shown], color=colour, linewidth=0.7, marker=marker)
     known = errors[(errors > 0) & (errors < error_ceiling(drift))]
     if known.size:
         axes.set_ylim(0, 1.25 * known.max())
@@ -71,10 +74,12 @@ def draw_counts(axes: Axes, locs: Localizations, drift: Trace) -> None:
     row = np.subtract(locs.frame, drift.frames[0] - 1, dtype=np.int64, casting="unsafe")
     counts = np.bincount(row.clip(0, frames + 1, out=row), minlength=frames + 2)[1:-1]
     edges = np.unique(np.linspace(0, frames, 251).round().astype(int))
-    rate = np.add.reduceat(counts, edges[:-1]) / np.diff(edges)
-    axes.stairs(rate, drift.frames[0] + edges - 0.5, fill=True, color="0.65")
+    places = drift._times_at(drift.frames[0] + edges - 0.5)
+    places[[0, -1]] = time_limits(drift)
+    rate = np.add.reduceat(counts, edges[:-1]) / np.diff(places)
+    axes.stairs(rate, places, fill=True, color="0.65")
     axes.set_ylim(0, 1.1 * rate.max() or 1)
-    axes.set_ylabel("localizations\nper frame")
+    axes.set_ylabel(f"localizations\nper {'frame' if drift.times is None else 'second'}")
 
 
 def draw_path(axes: Axes, drift: Trace) -> None:

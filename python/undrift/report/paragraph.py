@@ -13,6 +13,7 @@ from .words import (
     counted,
     deformation_range,
     drift_range,
+    duration,
     extent_text,
     listed,
     resolution_text,
@@ -82,11 +83,11 @@ def _placement(drift: Trace) -> list[str]:
 
 
 def _origin(drift: Trace) -> str:
-    frames = counted(len(drift.frames), "frame")
+    length = duration(drift)
     if drift.method not in _METHODS:
-        return f"A drift trace of {frames} was made outside undrift, which has not checked it."
+        return f"A drift trace of {length} was made outside undrift, which has not checked it."
     return (
-        f"Sample drift over {frames} was estimated with undrift {__version__} "
+        f"Sample drift over {length} was estimated with undrift {__version__} "
         f"{_METHODS[drift.method]}."
     )
 
@@ -96,6 +97,8 @@ def _inputs(drift: Trace) -> list[str]:
     if excluded := drift.left_out.excluded:
         where = f" (filter: {drift.settings['where']})" if "where" in drift.settings else ""
         sentences.append(f"The estimate excluded {counted(excluded, 'localization')}{where}.")
+    if moving := drift.left_out.travelling:
+        sentences.append(f"Moving molecules ({counted(moving, 'localization')}) were not used.")
     if beads := sum(spot.used for spot in drift.spots):
         sentences.append(f"The estimate used {counted(beads, 'bead')}.")
     if marks := [f"{mark.kind} ({extent_text(mark)})" for mark in drift.camera_marks]:

@@ -138,7 +138,10 @@ def _cross_validated(field: Field, rows: Rows, molecules: Rows, estimator: Estim
         informs[held_out.index] = False
         if field.locs.usable is not None:
             informs &= field.locs.usable
-        trace = _trusted(partial(estimator, field.locs._take(informs)))
+        given = field.locs._take(informs)
+        if not field.drift.has_frames:
+            given = replace(given, frame=None, frame_base=None)
+        trace = _trusted(partial(estimator, given))
         informing.append(np.count_nonzero(informs))
         if trace is None:
             continue
@@ -166,8 +169,8 @@ def _cross_validated(field: Field, rows: Rows, molecules: Rows, estimator: Estim
     result = _scored(field, parts, procedure)
     # The figure is for the method. It must not speak for a given trace that does worse.
     if result.after is not None:
-        given = _curve(field, [replace(part, trace=field.drift) for part in parts]).crossing()
-        if given is None or given > _TOLERANCE * result.after:
+        own = _curve(field, [replace(part, trace=field.drift) for part in parts]).crossing()
+        if own is None or own > _TOLERANCE * result.after:
             why = "The parts' own traces give a sharper image than this trace does."
             return Resolution(why_none=why, procedure=result.procedure)
     return result
@@ -218,7 +221,9 @@ def _curve(field: Field, parts: list[_Part]) -> Curve:
     halves = []
     for part in parts:
         raw, frame = part.rows.raw[:, :2], part.rows.frame
-        points = raw - part.trace.at(frame)[:, :2]
+        if not part.trace.has_frames:  # Each trace has rows of its own.
+            frame = np.rint(part.trace._frames_at(field.drift._times_at(frame))).astype(np.int64)
+        points = raw - part.trace._at_frames(frame)[:, :2]
         if part.trace.deformation:
             points -= part.trace.deformation.at(frame, raw)
         points = np.column_stack([points, edge_taper(part.rows.raw, field.precision)])

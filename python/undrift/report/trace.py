@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..comparison import rise
+from ..comparison import rise, shared_rows
 from ..errors import InputError
 from ..trace import Trace, length_text
+from .time_axis import label_time, mark_frames
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -59,7 +60,7 @@ def plot_trace(
         lines, entries = _draw_together(panels[0], overlays)
     else:
         lines, entries = _draw_apart(panels, overlays)
-    label_frames(panels[-1], drift)
+    label_time(panels[-1], drift)
     figure: Any = panels[0].figure.figure
     if ax is None and not others:
         panels[0].set_title(f"{labels[0]}: {drift.verdict}", loc="left", parse_math=False)
@@ -83,8 +84,14 @@ class Overlay:
         distance = rise(drift, other)[: min(map(measured_axes, (drift, other)))]
         other = other._renumbered(drift.frame_base)
         dims = min(drift.dims, other.dims)
-        shared = np.intersect1d(drift.frames, other.frames, assume_unique=True)
-        offset = (drift.at(shared)[:, :dims] - other.at(shared)[:, :dims]).mean(axis=0)
+        ours, theirs = shared_rows(drift, other)
+        offset = (drift.values[ours, :dims] - other.values[theirs, :dims]).mean(axis=0)
+        # Both must be drawn on the first one's axis.
+        if drift.times is None:
+            other = other if other.times is None else replace(other, times=None)
+        elif other.times is None:
+            rows = {name: vars(other)[name][theirs] for name in ("frames", "values", "stderr")}
+            other = replace(other, times=drift.times[ours], **rows)
         return cls(other, f"{label} (rISE {', '.join(map(length_text, distance))} nm)", offset)
 
 
@@ -156,12 +163,12 @@ def draw_axis(axes: Axes, drift: Trace, axis: int, colour: Any, offset: float = 
     """One axis of the trace, with its error band and its jumps. Returns the trace's line."""
     axes.set_ylabel(f"{'xyz'[axis]} (nm)")
     values = drift.values[:, axis] + offset
-    shown = outline(values)
+    when, shown = drift._times_at(drift.frames), outline(values)
     marker = "o" if len(values) < 3 else ""
-    (line,) = axes.plot(drift.frames[shown], values[shown], color=colour, lw=0.9, marker=marker)
+    (line,) = axes.plot(when[shown], values[shown], color=colour, lw=0.9, marker=marker)
     if axis >= measured_axes(drift):
         line.set(linestyle="--")
-        axes.update_datalim([(drift.frames[0], values[0] + step) for step in (-1, 1)])
+        axes.update_datalim([(when[0], values[0] + step) for step in (-1, 1)])
         axes.annotate(
             "z is not corrected: the data cannot show its drift", (0.5, values[0]), (0, 3),
             axes.get_yaxis_transform(), "offset points", ha="center", va="bottom", color="0.3",
@@ -174,7 +181,7 @@ def draw_axis(axes: Axes, drift: Trace, axis: int, colour: Any, offset: float = 
     reach = np.fmin(error, max(np.ptp(values), usual))
     bottom, top = (values - reach).min(), (values + reach).max()
     margin = max(0.05 * (top - bottom), 1.0)
-    axes.update_datalim([(drift.frames[0], bottom - margin), (drift.frames[0], top + margin)])
+    axes.update_datalim([(when[0], bottom - margin), (when[0], top + margin)])
     axes.set_ymargin(0)
     limits = axes.dataLim.frozen()
 
@@ -183,16 +190,10 @@ def draw_axis(axes: Axes, drift: Trace, axis: int, colour: Any, offset: float = 
     middle = drift.frames[0] + (starts + np.append(starts[1:], len(values)) - 1) / 2
     low = np.minimum.reduceat(values - error, starts)
     high = np.maximum.reduceat(values + error, starts)
-    axes.fill_between(middle, low, high, color=colour, alpha=0.25, linewidth=0)
+    axes.fill_between(drift._times_at(middle), low, high, color=colour, alpha=0.25, linewidth=0)
     axes.dataLim.set(limits)
-    mark_frames(axes, [jump.frame for jump in drift.jumps], JUMP_LINE)
+    mark_frames(axes, drift, [jump.frame for jump in drift.jumps], JUMP_LINE)
     return line
-
-
-def mark_frames(axes: Axes, frames: Sequence[int], style: Mapping[str, Any]) -> None:
-    """An upright line before each of the frames."""
-    if frames:
-        axes.vlines(np.subtract(frames, 0.5), 0, 1, transform=axes.get_xaxis_transform(), **style)
 
 
 def outline(values: NDArray[Any]) -> NDArray[np.intp]:
@@ -202,15 +203,3 @@ def outline(values: NDArray[Any]) -> NDArray[np.intp]:
     starts = step * np.arange(len(columns))
     ends = [0, len(values) - 1]
     return np.unique(np.concatenate([starts + columns.argmin(1), starts + columns.argmax(1), ends]))
-
-
-def label_frames(axes: Axes, drift: Trace) -> None:
-    from matplotlib.ticker import MaxNLocator
-
-    first, last = drift.frames[[0, -1]]
-    digits = len(f"{max(abs(first), abs(last)):,}")
-    axes.xaxis.set_major_locator(
-        MaxNLocator(max(2, min(7, 45 // digits)), steps=[1, 2, 5], integer=True, min_n_ticks=1)
-    )
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.set_xlabel("frame")

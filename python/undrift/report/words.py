@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from ..deformation import Deformation
-from ..trace import CameraMark, Trace, length_text
+from ..trace import CameraMark, Trace, length_text, seconds_text
 from ..version import __version__
 from .resolution import Resolution
+from .time_axis import moment_text
 from .trace import measured_axes
 
 _CAUSES = {
@@ -22,6 +23,7 @@ _CAUSES = {
     "excluded": "filtered out or in excluded regions",
     "spots": "in beads or hot pixels",
     "edge": "at the edge of the field",
+    "travelling": "of molecules that travel",
 }
 _MOST_JUMPS = 6
 _MOST_REGIONS = 4
@@ -80,7 +82,7 @@ def facts(
     drift: Trace, rows: int, changes: Sequence[int], resolution: Resolution
 ) -> dict[str, str]:
     """What went in, what was left out and how the trace was made, by heading."""
-    data = f"{counted(rows, 'localization')} in {counted(len(drift.frames), 'frame')}"
+    data = f"{counted(rows, 'localization')} in {duration(drift)}"
     if drift.precision is not None and np.isfinite(drift.precision).all():
         data += f"; precision {per_axis(drift.precision)} nm"
     left_out = [
@@ -92,7 +94,9 @@ def facts(
         f"{counted(count, kind)} {'used' if used else 'left out'}"
         for (kind, used), count in Counter((spot.kind, spot.used) for spot in drift.spots).items()
     ]
-    jumps = [f"frame {j.frame:,} ({per_axis(j.size)} nm)" for j in drift.jumps[:_MOST_JUMPS]]
+    jumps = [
+        f"{moment_text(drift, j.frame)} ({per_axis(j.size)} nm)" for j in drift.jumps[:_MOST_JUMPS]
+    ]
     if len(drift.jumps) > _MOST_JUMPS:
         jumps.append(f"{len(drift.jumps) - _MOST_JUMPS:,} more")
     marks = [
@@ -101,18 +105,16 @@ def facts(
         for mark in drift.camera_marks
     ]
     ties = [
-        f"frames {tie.between[0]:,} and {tie.between[1]:,} by {tie.kind}, "
-        f"to {per_axis(tie.stderr)} nm"
+        f"{_moments(drift, tie.between)} by {tie.kind}, to {per_axis(tie.stderr)} nm"
         for tie in drift.channel_ties
         if tie.used
     ]
-    frames = listed([f"{frame:,}" for frame in changes])
     entries = {
         "Data": data,
         "Left out": "; ".join(left_out) or "nothing",
         "Spots": "; ".join(spots),
         "Camera": "; ".join(marks),
-        "Channels": frames and f"a new one begins at frame {frames}",
+        "Channels": f"a new one begins at {_moments(drift, changes)}" if changes else "",
         "Ties": "; ".join(ties),
         "Shape": _shape(drift),
         "Jumps": "; ".join(jumps) or "none",
@@ -121,6 +123,18 @@ def facts(
         "Resolution": f"{resolution.procedure} {resolution.why_none}".strip(),
     }
     return {heading: text for heading, text in entries.items() if text}
+
+
+def duration(drift: Trace) -> str:
+    if drift.times is None or drift.has_frames:
+        return counted(len(drift.frames), "frame")
+    return seconds_text(drift.times[-1] - drift.times[0])
+
+
+def _moments(drift: Trace, frames: Sequence[int]) -> str:
+    if drift.has_frames and len(frames) > 1:
+        return f"frames {listed([f'{frame:,}' for frame in frames])}"
+    return listed([moment_text(drift, frame) for frame in frames])
 
 
 def deformation_range(deformation: Deformation) -> str:

@@ -52,7 +52,7 @@ class Simulation:
 
     def axis_errors(self, drift: Drift) -> NDArray[np.float64]:
         """(d,) the RMS of `row_errors`."""
-        if self.warp or drift.deformation:
+        if self.warp or drift.deformation or self.locs.frame is None:
             return np.asarray(np.sqrt(np.mean(self.row_errors(drift) ** 2, axis=0)))
         # Frame by frame, which takes no memory for each row.
         weights = np.bincount(self.locs.frame, minlength=len(self.drift.frames))
@@ -65,6 +65,9 @@ class Simulation:
 
         What never changes cannot be seen, so each place's mean over the movie does not count.
         """
+        if self.locs.frame is None:
+            error = self.drift._subtracted(self.locs) - drift._subtracted(self.locs)
+            return np.asarray(error - error.mean(axis=0))
         frame = self.locs.frame.astype(np.int64)
         error = drift.at(frame) - self.drift.at(frame)
         if self.warp or drift.deformation:
