@@ -63,10 +63,11 @@ def run() -> str:
 {table(header, rows)}
 
 Each run is `undrift.simulate_minflux` with its defaults, but for what the name says: nuclear pores
-in a field of 3 µm, 0.3 visits a second of 10 rows each, and a stage that settles by 30 nm. The error
-is the RMS per axis over the rows, without the offset. All figures are means of {len(SEEDS)} seeds.
+in a field of 3 µm, 0.3 visits a second of 10 rows each, and a stage that settles by 30 nm. The
+error is the RMS per axis over the rows, without the offset. All figures are means of
+{len(SEEDS)} seeds.
 
 pyMINFLUX {version} ran `drift_correction_time_windows_2d` on pixels of {PIXEL[2]:g} nm, or `_3d` on
-{PIXEL[3]:g} nm. Its time is with the window that it chooses itself. Its best window is that or one of
+{PIXEL[3]:g} nm. Its time is with the window that it chooses itself. Its best window is that, or
 {" or ".join(map(str, WINDOWS))} s, picked knowing the truth.
 """

@@ -346,7 +346,7 @@ def halves_of(run, by):
 def test_runs_are_aligned_in_their_own_seconds(tmp_path):
     run = simulate_minflux(**SMALL | {"seconds": 7200})
     first, second = halves_of(run, run.locs.blink < 1700)
-    moved = replace(second, time=second.time - 3000, position=second.position + (300, -200))
+    moved = replace(second, time=second.time - 3000, position=np.add(second.position, (300, -200)))
     drifts = undrift.align([first, moved])
     assert [drift.verdict for drift in drifts] == ["ok", "ok"]
     assert drifts[1].times[0] == moved.time.min()

@@ -364,7 +364,7 @@ def test_changes_of_channel_are_found_despite_mislabelled_rows(page, in_turn, ch
     report = page(sim.locs, sim.drift)
     lines = report.figure.axes[0].collections[1:]
     assert [ends[0, 0] + 0.5 for drawn in lines for ends in drawn.get_segments()] == changes
-    assert ("begins at frame 1,000 and 2,000" in report.text) == in_turn
+    assert ("begins at frames 1,000 and 2,000" in report.text) == in_turn
 
 
 def test_the_page_and_the_paragraph_give_the_public_resolution(page, movie):
