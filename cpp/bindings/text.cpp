@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "bindings.hpp"
+#include "rows.hpp"
 #include "splice.hpp"
 
 namespace undrift::bindings {
@@ -34,8 +35,16 @@ py::tuple splice(std::string_view data, std::string_view outline, std::array<cha
   return py::make_tuple(py::bytes(spliced.text), spliced.replaced);
 }
 
+std::string print_rows(const Doubles& rows, std::size_t whole) {
+  const auto columns = static_cast<std::size_t>(rows.shape(1));
+  return text::print_rows(std::span<const double>(rows.data(), rows.size()), columns, whole);
+}
+
 }  // namespace
 
-void bind_text(py::module_& module) { module.def("splice", &splice); }
+void bind_text(py::module_& module) {
+  module.def("splice", &splice);
+  module.def("print_rows", &print_rows);
+}
 
 }  // namespace undrift::bindings

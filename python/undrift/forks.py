@@ -17,7 +17,7 @@ def check_polars_runs() -> None:
     """Call this before any work by polars."""
     if _forked_with_polars and not _polars_answers():
         raise InputError(
-            "polars, which reads and writes text tables, cannot run in a process that was forked "
+            "polars, which reads text tables, cannot run in a process that was forked "
             "after it had been used; make the pool with mp_context=multiprocessing.get_context("
             '"spawn"), or leave the processes to undrift.correct_many'
         )

@@ -175,6 +175,7 @@ class Drift:
     map: LinearMap
 
 def estimate(table: Table, options: Options, /) -> Drift: ...
+def print_rows(rows: NDArray[np.float64], whole: int, /) -> str: ...
 def splice(
     data: bytes,
     outline: bytes,

@@ -14,6 +14,7 @@ from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from queue import Empty, SimpleQueue
 
+from ..collector import collect_less_often
 from ..correction.recipe import Recipe
 from ..correction.run import run
 from ..errors import InputError
@@ -148,6 +149,7 @@ def _prepare(watched: Connection, threads: int | None) -> None:
         wait([watched])
         os._exit(1)
 
+    collect_less_often()
     os.environ["POLARS_MAX_THREADS"] = str(threads)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

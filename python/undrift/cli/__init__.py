@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
+from ..collector import collect_less_often
 from ..errors import InputError
 from .commands import BAD_INPUT, app
 from .display import complain
@@ -23,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit code."""
     # Nothing here needs BLAS's threads, which take time to start and compete with OpenMP's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments is None:
+        collect_less_often()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -33,11 +33,11 @@ def run_experiment(
         if progress:
             progress("reading", number / len(tasks))
         sources.append(_open_round(task, recipe))
-    with os_errors(f"use the folder {tasks[0].directory}"), ThreadPoolExecutor(1) as hasher:
+    with os_errors(f"use the folder {tasks[0].directory}"), ThreadPoolExecutor(1) as helper:
         runs = []
         for task, source in zip(tasks, sources, strict=True):
             recover(task)
-            runs.append(FileRun(task, recipe, source, progress, hasher))
+            runs.append(FileRun(task, recipe, source, progress, helper))
         return _finish(runs, recipe, ties, progress)
 
 
@@ -69,11 +69,13 @@ def _finish(
     if not open_runs:
         return [result for result in done if result]
 
+    runs[0].prepare_reports()
     with ExitStack() as stack:
         stages = {run: stack.enter_context(staging(run.task)) for run in open_runs}
         tables = [run.informing_rows()[0] for run in runs]
         drifts = _drifts(runs, tables, recipe, ties, progress)
         for path in runs[0].reports_to_draw():
+            runs[0].await_preparation()
             _draw(stages[runs[0]] / path.name, tables, drifts, recipe, progress)
         staged = {
             run: run.stage_outputs(stages[run], [drift], run.source.notes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -42,9 +42,9 @@ def run(task: Task, recipe: Recipe, progress: Progress | None = None) -> Correct
     if progress:
         progress("reading", 0)
     source = open_file(task.path, recipe.read)
-    with os_errors(f"use the folder {task.directory}"), ThreadPoolExecutor(1) as hasher:
+    with os_errors(f"use the folder {task.directory}"), ThreadPoolExecutor(1) as helper:
         recover(task)
-        job = FileRun(task, recipe, source, progress, hasher)
+        job = FileRun(task, recipe, source, progress, helper)
         return job.correct() if recipe.drift is None else job.apply(recipe.drift)
 
 
@@ -70,7 +70,7 @@ class FileRun:
         recipe: Recipe,
         source: Source,
         progress: Progress | None,
-        hasher: ThreadPoolExecutor,
+        helper: ThreadPoolExecutor,
     ) -> None:
         self.task, self.recipe, self.source, self.progress = task, recipe, source, progress
         self.tables = [task.corrected, *source.side_outputs(task.corrected)]
@@ -79,7 +79,9 @@ class FileRun:
         self.reports = [trace.with_suffix(f".{kind}") for trace in self.traces] if kind else []
         inputs = [source.path, *source.side_files]
         # The input's digest is worked out beside the estimate, unless a record needs it first.
-        self.content = hasher.submit(digest, *inputs)
+        self.content = helper.submit(digest, *inputs)
+        self._helper = helper
+        self._prepared: Future[None] | None = None
         records = find_records(task.directory, task.name)
         self.earlier = Ownership(task, inputs, self.content.result() if records else "", records)
         self.fingerprint: Callable[[], str] = self.own_fingerprint
@@ -111,6 +113,7 @@ class FileRun:
     def correct(self) -> Correction:
         if done := self.resume():
             return done
+        self.prepare_reports()
         with staging(self.task) as stage:
             tables = self.informing_rows()
             drifts = self._drifts(tables)
@@ -137,6 +140,17 @@ class FileRun:
 
     def reports_to_draw(self) -> list[Path]:
         return [path for path in self.reports if path not in self.kept]
+
+    def prepare_reports(self) -> None:
+        """On a thread beside the estimate, which must have ended before a report is drawn."""
+        if self.reports_to_draw() and self.recipe.threads != 1:
+            from ..report.sheet import load_matplotlib
+
+            self._prepared = self._helper.submit(load_matplotlib)
+
+    def await_preparation(self) -> None:
+        if self._prepared:
+            self._prepared.result()
 
     def stage_outputs(self, stage: Path, drifts: Sequence[Drift], notes: Sequence[str]) -> Staged:
         """Write the tables and traces that are not kept. The reports must be in `stage` by now."""
@@ -259,13 +273,20 @@ class FileRun:
             if path not in self.kept:
                 if self.progress:
                     self.progress("drawing the report", 0)
+                self.await_preparation()
                 from ..report import write_report
 
                 title = self.task.path.name + (f", acquisition {one.label}" if one.label else "")
                 crop, vendor = self.recipe.crop, vendor_trace(self.source, one)
                 with naming(self.task.path):
                     write_report(
-                        stage / path.name, locs, drift, title=title, crop=crop, vendor=vendor
+                        stage / path.name,
+                        locs,
+                        drift,
+                        title=title,
+                        crop=crop,
+                        vendor=vendor,
+                        threads=self.recipe.threads,
                     )
 
     def _write_traces(self, stage: Path, drifts: Sequence[Drift], record: Record) -> dict[str, str]:

@@ -6,6 +6,7 @@ a hidden file beside their output.
 
 from __future__ import annotations
 
+import fnmatch
 import glob
 import hashlib
 import json
@@ -100,7 +101,13 @@ def find_records(directory: Path, name: str | None = None) -> dict[Path, Record]
     """By the file that holds each: all in a folder, or those on outputs that are called `name`."""
     start = "*" if name is None else glob.escape(name)
     patterns = f"{start}_drift.csv", f"{start}_acq*_drift.csv", f".{start}_*{_HIDDEN_SUFFIX}"
-    holders = sorted({path for pattern in patterns for path in directory.glob(pattern)})
+    names: list[str] = []
+    with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+        # A batch asks this for each file, so the folder is listed once and by name alone.
+        names = [n for n in os.listdir(directory) if n.endswith(("_drift.csv", _HIDDEN_SUFFIX))]  # noqa: PTH208
+    holders = sorted(
+        {directory / n for pattern in patterns for n in fnmatch.filter(names, pattern)}
+    )
     found = {holder: Record.find(holder) for holder in holders}
     return {
         holder: record

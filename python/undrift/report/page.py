@@ -34,6 +34,7 @@ def write_report(
     format: str | None = None,
     crop: Sequence[float] | None = None,
     vendor: Trace | None = None,
+    threads: int | None = 1,
     **read_options: Any,
 ) -> None:
     """Write the report on correcting the raw `locs` by `drift`.
@@ -44,6 +45,7 @@ def write_report(
         crop: (x, y, side) in nm: the centre, in the corrected image, and the side of the square to
             enlarge. By default it is put on the richest structure.
         vendor: the microscope's own trace, to draw beside `drift`.
+        threads: for the estimates behind the resolution; None for all cores.
         read_options: pixel_size, columns, unit and z_unit, as for `undrift.read`.
     """
     kind = file_kind(path, format)
@@ -51,8 +53,7 @@ def write_report(
     overlay = None if vendor is None else Overlay.on(drift, vendor, "the vendor's trace")
     with np.errstate(all="ignore"):
         window = richest_crop(field) if crop is None else given_crop(crop, field)
-    # One thread, since the caller may have only one to spare.
-    resolution = measure(field, None, threads=1)
+    resolution = measure(field, None, threads)
     changes = channel_changes(field.sample)
 
     with page_style():

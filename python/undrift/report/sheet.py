@@ -8,6 +8,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from string import ascii_lowercase
 from typing import TYPE_CHECKING, Any
@@ -57,6 +58,12 @@ def file_kind(path: str | os.PathLike[str], format: str | None) -> str:
     if kind not in _SAVE_OPTIONS:
         raise InputError(f"a report cannot be {kind!r}; choose from {', '.join(_SAVE_OPTIONS)}")
     return kind
+
+
+def load_matplotlib() -> None:
+    """It takes as long as a page, and can be done while the core has let go of the interpreter."""
+    for name in ("figure", "backends.backend_agg"):
+        import_module(f"matplotlib.{name}")
 
 
 @contextmanager

@@ -24,6 +24,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from ..deformation import SUMMARIES, Deformation
 from ..errors import InputError, os_errors
 from ..forks import check_polars_runs
@@ -58,9 +59,6 @@ def is_one(path: Path) -> bool:
 
 
 def compose(drift: Trace) -> str:
-    import polars as pl
-
-    check_polars_runs()
     sections = {"map": [asdict(drift.map)]} if drift.map else {}
     if drift.deformation:
         sections["deformation"] = _deformation_rows(drift.deformation)
@@ -100,7 +98,9 @@ def compose(drift: Trace) -> str:
     }
     records = [(name, asdict(record)) for name, rows in lists.items() for record in rows]
     records += [(name, row) for name, rows in sections.items() for row in rows]
-    return _head([*notes.items(), *records]) + pl.DataFrame(drift._columns()).write_csv()
+    columns = drift._columns()
+    table = _core.print_rows(np.column_stack(list(columns.values())), int(drift.has_frames))
+    return f"{_head([*notes.items(), *records])}{','.join(columns)}\n{table}"
 
 
 def with_run(text: str, run: Mapping[str, Any]) -> str:
