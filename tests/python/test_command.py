@@ -210,6 +210,18 @@ def test_an_exported_trace_can_be_applied_again(tmp_path):
     assert_allclose(undrift.read("b_undrifted.hdf5").position, movie()[1], atol=0.01)
 
 
+def test_a_picasso_file_is_corrected_without_the_libraries_for_other_formats(tmp_path):
+    write_picasso(tmp_path / "a.hdf5")
+    script = (
+        "import sys; from undrift.cli import main; main();"
+        "sys.exit(' '.join({'polars', 'pyarrow', 'scipy', 'matplotlib'} & set(sys.modules)) or 0)"
+    )
+    line = [sys.executable, "-c", script, "correct", "a.hdf5", "--no-report"]
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert (tmp_path / "a_drift.csv").exists()
+
+
 def test_help_loads_no_heavy_library():
     script = (
         "import sys; from undrift.cli import main; main(['--help']); main(['correct', '--help']);"

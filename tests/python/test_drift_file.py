@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
-from undrift import Drift, InputError, Jump, LeftOut, LinearMap, Spot
+from undrift import Drift, InputError, Jump, LeftOut, LinearMap, Spot, _core
 from undrift.trace_files import drift_file
 
 SAMPLE = Path(__file__).parent / "data" / "version1_drift.csv"
@@ -73,6 +73,17 @@ def test_everything_comes_back_exactly(first, values, text):
     assert_same(drift_file.parse(written), drift)
     notes = [row for row in csv.reader(io.StringIO(written)) if row[0].startswith("#")]
     assert all(len(row) == 2 and not row[1].startswith(tuple("=+-@")) for row in notes)
+
+
+def test_rows_are_printed_as_python_prints_them():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=400) * 10.0 ** rng.integers(-300, 300, 400) ** rng.integers(
+        2, size=400
+    )
+    values = np.append(values[(abs(values) >= 1e-4) | (abs(values) < 1e-5)], [0, -0.0, 1e5, np.inf])
+    rows = np.column_stack([np.arange(len(values)) * 10**12, values])
+    expected = "".join(f"{frame:.0f},{value!r}\n" for frame, value in rows.tolist())
+    assert _core.print_rows(rows, 1) == expected
 
 
 def test_other_programs_read_the_table(tmp_path):

@@ -26,7 +26,8 @@ class Output:
         output_dir: Write here, making the folder if need be, and not beside each input.
         force: Write the corrected file even if the trace is unreliable.
         overwrite: Replace what an earlier run made of the same input, if it is out of date.
-        drop_near_jumps: Leave out the rows of this many frames on either side of each jump.
+        drop_near_jumps: Leave out the rows of this many frames on either side of each jump;
+            seconds, where there are no frames.
         summary: Save the table of verdicts here, as CSV.
         json: Print the outcomes as JSON, and nothing else, on standard output.
     """

@@ -52,7 +52,8 @@ def correct(
             `undrift.estimate`.
         drift: a trace or its file, to apply in place of an estimate, as `undrift apply` does.
             Only the corrected file is written then.
-        drop_near_jumps: leave out the rows of this many frames on either side of each jump.
+        drop_near_jumps: leave out the rows of this many frames on either side of each jump;
+            seconds, where there are no frames.
         axes, map_only: as for `Drift.apply`.
         report: "png", "pdf", "svg", or False for none.
         crop: the square that the report enlarges: the x and y of its centre and its side, in nm.

@@ -35,7 +35,8 @@ def write_table(target: Path, source: Source, traces: Sequence[Trace], recipe: R
     notes = list(dict.fromkeys(note for part in parts for note in part.notes))
     notes += source.write(target, position, keep if dropped else None, _step(traces[0]))
     if dropped:
-        notes.append(f"{dropped:,} rows within {margin:,} frames of a jump were left out.")
+        unit = "frames" if traces[0].has_frames else "s"
+        notes.append(f"{dropped:,} rows within {margin:,} {unit} of a jump were left out.")
     return notes
 
 
