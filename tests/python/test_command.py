@@ -83,7 +83,7 @@ def test_the_exit_code_is_that_of_the_worst_input(tmp_path, answer):
         ("correct a.csv --crop -1,2", "X,Y,SIDE"),
         ("correct a.csv --where photons>5", "no such column"),
         ("correct a.csv --processes 0", "processes is"),
-        ("correct a.csv --columns time=t", "no role"),
+        ("correct a.csv --columns when=t", "no role"),
         ("correct a.csv --frobnicate", "--frobnicate"),
         ("correct", "FILES"),
         ("apply a.csv taken.csv", "not a drift file"),

@@ -54,8 +54,9 @@ def richest_crop(field: Field) -> Window:
     # A lone pick or cluster is shown whole and large; more of the field would only be black.
     if content.side < side / 2:
         return Window(content.centre, max(1.5 * content.side, streak))
-    enough = field.holding(min(_ENOUGH_ROWS, len(field.locs) // 10), centre).side
-    side = max(side, min(enough, _WIDEST * precision))
+    if field.locs.blink is None:  # A few visits make a picture, and a wider one hides their drift.
+        enough = field.holding(min(_ENOUGH_ROWS, len(field.locs) // 10), centre).side
+        side = max(side, min(enough, _WIDEST * precision))
     return field.extent if side >= field.extent.side else Window(centre, side)
 
 
