@@ -3,7 +3,7 @@ project(undrift VERSION 0.1.0 LANGUAGES CXX)
 
 option(UNDRIFT_OPENMP "Use OpenMP where the compiler has it" ON)
 option(UNDRIFT_PYTHON "Build the Python extension" OFF)
-option(UNDRIFT_TESTS "Build the C++ tests" OFF)
+option(UNDRIFT_TESTS "Build the C and C++ tests" OFF)
 option(UNDRIFT_INSTALL "Install the library and its headers" ${PROJECT_IS_TOP_LEVEL})
 # ccache and clang-tidy work on single files.
 if(CMAKE_CXX_COMPILER_LAUNCHER OR CMAKE_EXPORT_COMPILE_COMMANDS)
@@ -14,19 +14,19 @@ endif()
 option(UNDRIFT_PRECOMPILE "Share the work on headers between files" ${whole_build})
 set(UNDRIFT_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
-if(BUILD_SHARED_LIBS AND (UNDRIFT_PYTHON OR UNDRIFT_TESTS))
-  message(FATAL_ERROR "undrift: the Python extension and the tests use private names, which a "
-                      "shared library hides; build them with BUILD_SHARED_LIBS=OFF")
-endif()
-
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+# Windows looks for a DLL beside the program.
+if(WIN32 AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endif()
 
 include(cmake/build_time.cmake)
 include(cmake/compiler.cmake)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp cpp/c/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/kernels/kernels[.]cpp$")
 add_library(undrift ${sources})
 add_library(undrift::undrift ALIAS undrift)
@@ -37,6 +37,10 @@ target_include_directories(undrift
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
   PRIVATE cpp/src)
 target_compile_definitions(undrift PRIVATE UNDRIFT_BUILDING)
+file(GLOB c_layer CONFIGURE_DEPENDS cpp/c/*.cpp)
+set_property(SOURCE ${c_layer} PROPERTY
+  COMPILE_DEFINITIONS UNDRIFT_C_EXPORTS UNDRIFT_VERSION="${PROJECT_VERSION}")
+undrift_optimize_lightly(${c_layer})
 # Until 1.0, a minor version may break the interface.
 set_target_properties(undrift PROPERTIES
   VERSION ${PROJECT_VERSION}
@@ -53,6 +57,8 @@ if(UNDRIFT_PYTHON)
   add_subdirectory(cpp/bindings)
 endif()
 if(UNDRIFT_TESTS)
+  enable_language(C)
   enable_testing()
+  add_subdirectory(tests/c)
   add_subdirectory(tests/cpp)
 endif()

@@ -1,4 +1,7 @@
-# 64-bit Windows, from Debian's g++-mingw-w64-x86-64-posix. The win32 flavour lacks std::mutex.
+# 64-bit Windows, from Debian's g++-mingw-w64-x86-64-posix; programs run under wine. The win32
+# flavour of the compiler lacks std::mutex.
 set(CMAKE_SYSTEM_NAME Windows)
 set(CMAKE_SYSTEM_PROCESSOR x86_64)
 set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
+set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
+set(CMAKE_CROSSCOMPILING_EMULATOR wine)

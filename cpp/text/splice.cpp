@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <cstdio>
 #include <limits>
 #include <utility>
 
@@ -66,9 +67,10 @@ void print(double units, int digits, char decimal, std::string& out) {
   char* const begin = buffer.data();
   char* const end = begin + buffer.size();
   const double size = std::abs(units) + 0.5;
+  // Before macOS 13.3, std::to_chars writes only integers.
   const std::string_view text(
       begin, size < 1e18 ? std::to_chars(begin, end, static_cast<std::int64_t>(size)).ptr
-                         : std::to_chars(begin, end, size, std::chars_format::fixed, 0).ptr);
+                         : begin + std::snprintf(begin, buffer.size(), "%.0f", size));
   const auto decimals = static_cast<std::size_t>(digits);
   if (units < 0 && size >= 1) out += '-';
   if (text.size() > decimals) {

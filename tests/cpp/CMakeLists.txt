@@ -1,11 +1,10 @@
-# The tests reach private names, so they need the static library.
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS test_*.cpp)
 add_executable(undrift_tests main.cpp ${sources})
 undrift_configure(undrift_tests)
 undrift_precompile(undrift_tests)
-target_include_directories(undrift_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
-target_link_libraries(undrift_tests PRIVATE undrift::undrift Threads::Threads)
+undrift_link_privately(undrift_tests)
+target_link_libraries(undrift_tests PRIVATE Threads::Threads)
 
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)

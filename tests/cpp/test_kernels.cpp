@@ -140,3 +140,13 @@ TEST(sum_neighbours_sums_the_kernel) {
     check_all_near(plain, density, 1e-4, 1e-6);
   }
 }
+
+#if defined(__x86_64__) && !defined(_MSC_VER)
+TEST(the_sets_are_those_that_the_compiler_finds_on_this_processor) {
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool avx512 = __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+                      __builtin_cpu_supports("avx512bw");
+  const std::string_view widest = avx512 ? "avx512" : (avx2 ? "avx2" : "plain");
+  test::check(kernels().name == widest, kernels().name);
+}
+#endif

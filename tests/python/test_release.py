@@ -20,3 +20,10 @@ def test_every_file_gives_the_same_version():
         re.search(r"project\(undrift VERSION (\S+)", read("CMakeLists.txt"))[1],
         re.search(r"^## (\d\S+)", read("CHANGELOG.md"), re.MULTILINE)[1],
     } == {undrift.__version__}
+
+
+def test_cmake_projects_ask_for_this_version():
+    names = ("cpp/examples/CMakeLists.txt", "tests/consumer/CMakeLists.txt")
+    text = "".join(map(read, (*names, "docs/cpp.md", "docs/cpp-install.md")))
+    minor = undrift.__version__.rpartition(".")[0]
+    assert set(re.findall(r"find_package\(undrift (\S+)", text)) == {minor}

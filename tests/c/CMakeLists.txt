@@ -1,0 +1,13 @@
+add_executable(undrift_c_tests main.c refusals.c results.c)
+set_target_properties(undrift_c_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_compile_definitions(undrift_c_tests PRIVATE UNDRIFT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(undrift_c_tests PRIVATE undrift::undrift)
+undrift_sanitize(undrift_c_tests)
+if(NOT MSVC)
+  target_compile_options(undrift_c_tests PRIVATE -Wall -Wextra -pedantic-errors)
+  target_link_libraries(undrift_c_tests PRIVATE m)
+endif()
+
+foreach(group results refusals)
+  add_test(NAME c_${group} COMMAND undrift_c_tests ${group})
+endforeach()
