@@ -32,6 +32,13 @@ def with_the_truth(sim):
     return held_out_resolution(sim.locs, sim.drift, estimator=lambda _: sim.drift)
 
 
+def test_the_parts_give_the_same_side_by_side_as_in_turn(movie):
+    drift = estimate(movie.locs)
+    one, two = (held_out_resolution(movie.locs, drift, threads=threads) for threads in (1, 2))
+    assert one.after is not None
+    assert (one.before, one.after, one.procedure) == (two.before, two.after, two.procedure)
+
+
 def test_the_resolution_is_the_theory_s_and_worse_before():
     sim = simulate("sites", frames=2000, per_frame=50, stage=Stage(walk=3))
     result = held_out_resolution(sim.locs, estimate(sim.locs))

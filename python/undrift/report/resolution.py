@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -112,21 +113,25 @@ def measure(field: Field, estimator: Estimator | None, threads: int | None) -> R
     if drift.method == "fiducials" and estimator is None:
         procedure = "The trace comes from beads alone, and only molecules were scored."
         return _scored(field, [_Part(molecules, drift)], procedure)
-    estimator = estimator or same_estimator(drift, threads)
+    # A small estimate runs mostly on one thread. A user's estimator may not bear a second.
+    together = estimator is None and (threads is None or threads > 1)
+    estimator = estimator or same_estimator(drift, threads and threads // (1 + together))
     if estimator is None:
         return Resolution(
             why_none="undrift cannot estimate this trace again without some of the localizations, "
             "and those that informed it would flatter it."
         )
-    return _cross_validated(field, rows, molecules, estimator)
+    return _cross_validated(field, rows, molecules, estimator, together)
 
 
-def _cross_validated(field: Field, rows: Rows, molecules: Rows, estimator: Estimator) -> Resolution:
+def _cross_validated(
+    field: Field, rows: Rows, molecules: Rows, estimator: Estimator, together: bool
+) -> Resolution:
     cuts = Cuts.of(field, molecules, field.travel + _GUARD * field.precision)
     used = sorted((b for b in field.beads if b[0].used), key=lambda bead: -bead[0].count)
     beads = [_bead_rows(field, place) for _, place in used[:_MOST_BEADS]]
 
-    parts, informing, traces = [], [], 0
+    scored, tables = [], []
     for half in (1, 0):
         held_out = molecules.where((cuts.strip(molecules) % 2 == half) & cuts.is_scored(molecules))
         if not _is_enough(held_out):
@@ -141,8 +146,13 @@ def _cross_validated(field: Field, rows: Rows, molecules: Rows, estimator: Estim
         given = field.locs._take(informs)
         if not field.drift.has_frames:
             given = replace(given, frame=None, frame_base=None)
-        trace = _trusted(partial(estimator, given))
-        informing.append(np.count_nonzero(informs))
+        scored.append(held_out)
+        tables.append(given)
+    with ThreadPoolExecutor(2) as pool:
+        found = list((pool.map if together else map)(partial(_trusted, estimator), tables))
+
+    parts, informing, traces = [], list(map(len, tables)), 0
+    for held_out, trace in zip(scored, found, strict=True):
         if trace is None:
             continue
         if not cuts.interleaved:  # A deformation from one side would be extrapolated.
@@ -183,9 +193,9 @@ def _bead_rows(field: Field, place: Floats) -> Rows:
     return rows.where(core.holds(rows.corrected))
 
 
-def _trusted(estimate: Callable[[], Trace]) -> Trace | None:
+def _trusted(estimator: Estimator, locs: Localizations) -> Trace | None:
     try:
-        trace = estimate()
+        trace = estimator(locs)
     except InputError:
         return None
     return None if trace.verdict == "unreliable" else trace

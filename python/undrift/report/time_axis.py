@@ -12,6 +12,8 @@ from ..trace import Trace, seconds_text
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_FAR = 100  # A clock that reads so many durations, as one of dates does, is shown from the start.
+
 
 def time_limits(drift: Trace) -> tuple[float, float]:
     """The ends of an axis that shows the whole trace."""
@@ -27,6 +29,12 @@ def label_time(axes: Axes, drift: Trace) -> None:
     if drift.times is not None:
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))
         axes.set_xlabel("time (s)")
+        first, last = drift.times[[0, -1]]
+        if abs(first) > _FAR * (last - first) > 0:
+            ticks = MaxNLocator(6, steps=[1, 2, 5]).tick_values(0, last - first)
+            ticks = [tick for tick in ticks if 0 <= tick <= last - first]
+            axes.set_xticks(np.add(first, ticks), [f"{tick:g}" for tick in ticks])
+            axes.set_xlabel(f"time (s) since {seconds_text(first)}")
         return
     first, last = drift.frames[[0, -1]]
     digits = len(f"{max(abs(first), abs(last)):,}")

@@ -7,6 +7,7 @@ import minflux_samples as samples
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import undrift
@@ -111,6 +112,14 @@ def test_rows_near_a_jump_are_left_out_by_the_second(tmp_path, capsys):
     assert "within 20 s of a jump" in capsys.readouterr().out
     far = np.abs(RUN.time - RUN.time[799:801].mean()) > 20
     assert_allclose(undrift.read("run_undrifted.npy").time, RUN.time[far])
+
+
+def test_dates_are_plotted_from_the_start():
+    dated = undrift.Drift(None, RUN.drift, times=RUN.time + 1.7e9)
+    axes = Figure().subplots()
+    undrift.plot_trace(dated, ax=axes)
+    assert axes.get_xlabel().startswith("time (s) since 1,700,000,00")
+    assert [label.get_text() for label in axes.get_xticklabels()][:2] == ["0", "500"]
 
 
 def test_two_runs_are_aligned(tmp_path):
