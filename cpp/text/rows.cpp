@@ -1,27 +1,30 @@
 #include "rows.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstdio>
 #include <string_view>
 
 namespace undrift::text {
 namespace {
 
-void print(double value, bool whole, std::string& out) {
-  if (std::isnan(value)) {
-    out += "NaN";
-    return;
-  }
+using Buffer = std::array<char, 32>;
+
+std::string_view digits(double value, Buffer& buffer) {
+  char* const begin = buffer.data();
+#ifdef __cpp_lib_to_chars
   const double size = std::abs(value);
   const bool plain = size == 0 || (size >= 1e-5 && size < 1e16);
   const auto form = plain ? std::chars_format::fixed : std::chars_format::scientific;
-  std::array<char, 32> buffer;
-  char* const begin = buffer.data();
-  const std::string_view text(begin, std::to_chars(begin, begin + buffer.size(), value, form).ptr);
-  out += text;
-  // Readers take a column without a point for integers.
-  if (plain && !whole && text.find('.') == std::string_view::npos) out += ".0";
+  return {begin, std::to_chars(begin, begin + buffer.size(), value, form).ptr};
+#else
+  // Before macOS 13.3, std::to_chars writes only integers. printf heeds the locale.
+  char* const end = begin + std::snprintf(begin, buffer.size(), "%.17g", value);
+  std::replace(begin, end, ',', '.');
+  return {begin, end};
+#endif
 }
 
 }  // namespace
@@ -29,9 +32,15 @@ void print(double value, bool whole, std::string& out) {
 std::string print_rows(std::span<const double> values, std::size_t columns, std::size_t whole) {
   std::string out;
   out.reserve(20 * values.size());
+  Buffer buffer;
   for (std::size_t index = 0; index < values.size(); ++index) {
     const std::size_t column = index % columns;
-    print(values[index], column < whole, out);
+    const std::string_view text = std::isnan(values[index]) ? "NaN" : digits(values[index], buffer);
+    out += text;
+    // Readers take a column without a point for integers.
+    if (column >= whole && text.find_first_not_of("-0123456789") == std::string_view::npos) {
+      out += ".0";
+    }
     out += column + 1 < columns ? ',' : '\n';
   }
   return out;

@@ -8,7 +8,7 @@
 
 namespace undrift::text {
 
-/// Lines of `columns` comma-separated values each, in the fewest digits that read back exactly.
+/// Lines of `columns` comma-separated values each, which read back exactly.
 /// The first `whole` columns hold integers, and get no decimal point.
 std::string print_rows(std::span<const double> values, std::size_t columns, std::size_t whole);
 

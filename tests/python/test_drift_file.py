@@ -75,15 +75,14 @@ def test_everything_comes_back_exactly(first, values, text):
     assert all(len(row) == 2 and not row[1].startswith(tuple("=+-@")) for row in notes)
 
 
-def test_rows_are_printed_as_python_prints_them():
+def test_printed_rows_read_back_exactly_and_in_their_types():
     rng = np.random.default_rng(0)
-    values = rng.normal(size=400) * 10.0 ** rng.integers(-300, 300, 400) ** rng.integers(
-        2, size=400
-    )
-    values = np.append(values[(abs(values) >= 1e-4) | (abs(values) < 1e-5)], [0, -0.0, 1e5, np.inf])
+    powers = [*range(-20, 20), *rng.integers(-300, 300, 200)]
+    values = rng.normal(size=len(powers)) * 10.0 ** np.array(powers)
     rows = np.column_stack([np.arange(len(values)) * 10**12, values])
-    expected = "".join(f"{frame:.0f},{value!r}\n" for frame, value in rows.tolist())
-    assert _core.print_rows(rows, 1) == expected
+    assert_array_equal(np.loadtxt(io.StringIO(_core.print_rows(rows, 1)), delimiter=","), rows)
+    special = np.array([[-7, 0, -0.0, 1e5, 0.25, -np.inf, np.nan]])
+    assert _core.print_rows(special, 1) == "-7,0.0,-0.0,100000.0,0.25,-inf,NaN\n"
 
 
 def test_other_programs_read_the_table(tmp_path):
