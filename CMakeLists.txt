@@ -40,7 +40,6 @@ target_compile_definitions(undrift PRIVATE UNDRIFT_BUILDING)
 file(GLOB c_layer CONFIGURE_DEPENDS cpp/c/*.cpp)
 set_property(SOURCE ${c_layer} PROPERTY
   COMPILE_DEFINITIONS UNDRIFT_C_EXPORTS UNDRIFT_VERSION="${PROJECT_VERSION}")
-undrift_optimize_lightly(${c_layer})
 # Until 1.0, a minor version may break the interface.
 set_target_properties(undrift PROPERTIES
   VERSION ${PROJECT_VERSION}

@@ -85,7 +85,7 @@ def test_any_column_of_picassos_serves(tmp_path):
     [
         ("photons > 5", "no such column among 'frame'"),
         ("sigma [nm] < 200", "double quotes"),
-        ("sigma <", "unable to parse"),
+        ("sigma <", "unable to parse|parser error"),
         ("sigma < 200 nm", "stray word"),
         ("100 < sigma < 200", "join conditions by AND"),
         ("frame > 5 & frame < 90", "AND"),

@@ -124,7 +124,9 @@ def test_long_text_stays_on_the_page(page, movie):
         movie.drift, reasons=["Far too many words. " * 99] * 9, settings={"a": "b" * 9999}
     )
     figure = page(movie.locs, drift, title="細胞\udcff\0" + "long_name_" * 25).figure
-    with pytest.warns(UserWarning, match="Glyph"):
+    # As the page is drawn: hinting would change the width of the letters.
+    unhinted = matplotlib.rc_context({"text.hinting": "no_hinting"})
+    with unhinted, pytest.warns(UserWarning, match="Glyph"):
         box = figure.get_tightbbox()
     assert (box.min >= 0).all()
     assert (box.max <= figure.get_size_inches()).all()

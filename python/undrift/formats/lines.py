@@ -92,7 +92,8 @@ class Lines:
             spaced.str.to_datetime(form, time_unit="us", strict=False).dt.replace_time_zone(None)
             for form in (_DATE, f"{_DATE}%#z")
         )
-        values = zoned.fill_null(local).set(~text.str.contains(r"^\d{4}-"), None)
+        has_year = text.str.contains(r"^\d{4}-")
+        values = pl.select(pl.when(has_year).then(zoned.fill_null(local))).to_series()
         wanted = "a number of seconds or a date such as 2024-05-17 14:03:59.25"
         self._check_parsed(place, text, values, wanted)
         return values.to_numpy()

@@ -96,7 +96,7 @@ class Sheet:
 
     def add_title(self, title: str, verdict: str, reasons: Sequence[str]) -> None:
         for line in wrapped(title, 62, 5):
-            self._text(MARGIN, self._top + 0.1, line, size=11, weight="bold")
+            self._line(MARGIN, self._top + 0.1, line, size=11, weight="bold")
             self._top += 0.21
         self._top += 0.14
         badge = {"boxstyle": "round,pad=0.35", "color": VERDICT_COLOURS[verdict]}
@@ -122,10 +122,21 @@ class Sheet:
     def _text(self, left: float, baseline: float, text: str, **style: Any) -> None:
         self.figure.text(left, baseline, text, transform=self._inches, **style)
 
+    def _line(self, left: float, baseline: float, text: str, **style: Any) -> None:
+        """Lines are broken by their count of letters, so one of wide letters is set smaller."""
+        from matplotlib.textpath import text_to_path
+
+        drawn = self.figure.text(left, baseline, text, transform=self._inches, **style)
+        font = drawn.get_fontproperties()
+        width = text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
+        room = WIDTH - MARGIN / 2 - left
+        if width > room:
+            drawn.set_fontsize(font.get_size() * room / width)
+
     def _paragraph(self, left: float, baseline: float, lines: list[str], **style: Any) -> float:
         """Returns the baseline of the line that would follow."""
         for number, line in enumerate(lines):
-            self._text(left, baseline + number * LINE, line, **style)
+            self._line(left, baseline + number * LINE, line, **style)
         return baseline + len(lines) * LINE
 
     def _heading(self, left: float, baseline: float, text: str) -> None:

@@ -186,9 +186,10 @@ def test_a_claim_of_many_rows_is_refused_at_once(path):
 def test_damage_in_a_column_that_only_writing_reads(path, output):
     samples.smap(path)
     with h5py.File(path) as file:
-        chunk = file["saveloc/loc/xpix"].id.get_chunk_info(0)
+        column = file["saveloc/loc/xpix"].id
+        _, chunk = column.read_direct_chunk(column.get_chunk_info(0).chunk_offset)
     data = path.read_bytes()
-    at = data.index(b"\x78", chunk.byte_offset)
+    at = data.index(chunk)
     path.write_bytes(data[:at] + bytes(8) + data[at + 8 :])
     source = open_source(path)
     with pytest.raises(undrift.InputError, match="damaged"):
