@@ -20,6 +20,8 @@ constexpr double most_ticks = 20'000;
 // over lags that are shares of the whole, which a longer pause would leave without pairs.
 constexpr double ticks_per_pause = 0.125;
 constexpr double ticks_of_pauses = 8;
+// Unless one pause alone may have more.
+constexpr double most_pause_ticks = 400'000;
 // Chance leaves no gap between rows that is this many times the ninth decile of the gaps.
 constexpr double pause_gaps = 10;
 
@@ -225,8 +227,9 @@ std::vector<std::int64_t> Clock::lay_out(std::span<const Knot> knots) {
     if (knot.ticks > knot.fewest) pauses.push_back(knot.ticks - knot.fewest);
   }
   const double room = std::max(static_cast<double>(limits::frames) - 1 - needed, 0.0);
-  const double longest = std::min(longest_within(pauses, std::min(ticks_of_pauses * needed, room)),
-                                  ticks_per_pause * needed);
+  const double one = ticks_per_pause * needed;
+  const double all = std::min({ticks_of_pauses * needed, std::max(most_pause_ticks, one), room});
+  const double longest = std::min(longest_within(pauses, all), one);
   std::vector<std::int64_t> at{0};
   for (std::size_t k = 0; k + 1 < knots.size(); ++k) {
     const Knot& knot = knots[k];

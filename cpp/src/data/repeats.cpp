@@ -241,8 +241,10 @@ std::optional<double> blink_peak(const SoonAndLate& pairs, Interval next, int fr
   return peak;
 }
 
+// Pairs of one blink are all of one place. Others may be of `layers`, such as the two rings of a
+// nuclear pore, so only their narrowest peak counts.
 std::optional<double> axial_variance(const Movie& movie, const PairSample& sample, Interval lags,
-                                     double lateral) {
+                                     double lateral, bool layers) {
   if (movie.dims == 2) return std::nullopt;
   std::vector<float> offsets;
   sample.for_pairs(lags, core * lateral, [&](std::size_t, Row row, Row other, float squared) {
@@ -253,7 +255,13 @@ std::optional<double> axial_variance(const Movie& movie, const PairSample& sampl
     }
   });
   if (offsets.size() < 8) return std::nullopt;
-  return median(offsets) / 0.455;  // the median of a squared standard normal
+  // The lower quartile and the median of a squared standard normal.
+  constexpr std::array<double, 2> quantiles{0.1015, 0.455};
+  if (layers) {
+    const double most = whole * quantile(offsets, 0.25) / quantiles[0];
+    std::erase_if(offsets, [&](float offset) { return offset > most; });
+  }
+  return median(offsets) / quantiles[1];
 }
 
 // Noise grows with the rows' stated precision, and the size of a structure does not. In the peak of
@@ -304,7 +312,7 @@ Repeats finest_detail(const Movie& movie, const PairSample& sample, const SoonAn
     best_lags = {1, to};
   }
   if (!peak || (*peak > guess && is_structure(movie, sample, best_lags, *peak))) return {};
-  return {peak, axial_variance(movie, sample, best_lags, *peak), false};
+  return {peak, axial_variance(movie, sample, best_lags, *peak, true), false};
 }
 
 }  // namespace
@@ -321,7 +329,7 @@ Repeats measure_repeats(const Movie& movie, double guess, bool stated, const Job
   SoonAndLate pairs(sample, movie.frames(), sample.spacing());
   pairs.add(next, job);
   if (const std::optional<double> peak = blink_peak(pairs, next, movie.frames())) {
-    return {peak, axial_variance(movie, sample, next, *peak), true};
+    return {peak, axial_variance(movie, sample, next, *peak, false), true};
   }
   return finest_detail(movie, stated ? sample : PairSample(movie, many_rows, rounding), pairs,
                        guess, job);
