@@ -14,6 +14,7 @@
 #include <random>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "undrift/undrift.hpp"
@@ -204,6 +205,12 @@ int try_seed(std::uint64_t seed) {
   attempt("default", [&] { return estimate(locs, options); });
   attempt("fiducials", [&] { return estimate(locs, Fiducials{}, options); });
   attempt("tracker", [&] { return track(rows, shape, dice); });
+  // The frames stand in for times, and the channels for blink labels.
+  Localizations timed = locs;
+  timed.time = locs.frame;
+  if (seed % 2 == 0) timed.frame = {};
+  if (seed % 3 == 0) std::swap(timed.blink, timed.channel);
+  attempt("times", [&] { return estimate(timed, options); });
   // These cost ten times as much.
   if (seed % 8 == 0) attempt("basdi", [&] { return estimate(locs, Basdi{}, options); });
   if (seed % 4 == 1) attempt("correlation", [&] { return estimate(locs, Correlation{}, options); });

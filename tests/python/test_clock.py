@@ -374,3 +374,21 @@ def test_the_report_is_in_seconds(run, drift, tmp_path):
     assert "frame" not in text
     resolution = undrift.held_out_resolution(run.locs, drift)
     assert resolution.after < resolution.before
+
+
+def test_a_restart_that_the_reader_keeps_is_not_refused(run, drift):
+    import polars as pl
+
+    locs = run.locs._take(np.argsort(run.locs.blink % 2, kind="stable"))
+    table = pl.DataFrame({"time": locs.time, "blink": locs.blink})
+    table = table.with_columns(x=locs.position[:, 0], y=locs.position[:, 1])
+    with pytest.raises(InputError, match="the clock restarts"):
+        undrift.estimate(table)
+    assert_array_equal(undrift.estimate(table, keep_runs=True).values, drift.values)
+
+
+def test_layers_in_z_are_not_taken_for_a_poor_precision():
+    run = simulate_minflux(precision=(2.5, 2.5, 3), field=1500, per_second=0.1, seed=1)
+    drift = undrift.estimate(run.locs)
+    assert drift.precision[2] < 6
+    assert run.axis_errors(drift)[2] < 1

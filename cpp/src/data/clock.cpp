@@ -13,6 +13,7 @@
 namespace undrift {
 namespace {
 
+constexpr double infinity = std::numeric_limits<double>::infinity();
 // Without a camera's frames there is a tick for each row, within these bounds.
 constexpr double fewest_ticks = 100;
 constexpr double most_ticks = 20'000;
@@ -52,7 +53,7 @@ double longest_within(std::vector<double> lengths, double budget) {
     if (lengths[i] > share) return share;
     budget -= lengths[i];
   }
-  return std::numeric_limits<double>::infinity();
+  return infinity;
 }
 
 // Down to four binary digits, so that two cameras give one pause the same length.
@@ -65,7 +66,7 @@ double rounded(double ticks) {
 // The times of the rows of one frame.
 struct Exposure {
   std::int64_t frame = 0;
-  Period period{std::numeric_limits<double>::infinity(), -std::numeric_limits<double>::infinity()};
+  Period period{infinity, -infinity};
 
   [[nodiscard]] double time() const { return std::midpoint(period.first, period.last); }
 };
@@ -164,9 +165,9 @@ Clock::Clock(std::vector<double> times, Period whole) {
   for (const double gap : gaps) running += gap > pause ? 0 : gap;
 
   const std::optional<double> period = camera_period(gaps, running);
-  const double finest = 1e-14 * std::max(std::abs(times.front()), std::abs(times.back()));
+  const double finest = 1e-14 * std::max({std::abs(times.front()), std::abs(times.back()), 1.0});
   const double tick =
-      period.value_or(std::max(running / std::clamp(rows, fewest_ticks, most_ticks), finest));
+      std::max(period.value_or(running / std::clamp(rows, fewest_ticks, most_ticks)), finest);
   std::vector<Knot> knots{{times[0]}};
   for (std::size_t i = 0; i < gaps.size(); ++i) {
     const bool pauses = gaps[i] > pause;
@@ -243,6 +244,10 @@ std::vector<std::int64_t> Clock::lay_out(std::span<const Knot> knots) {
     at.push_back(at.back() + count);
   }
   times_.push_back(knots.back().time);
+  // Ticks can be finer than a double tells apart.
+  for (std::size_t i = 1; i < times_.size(); ++i) {
+    times_[i] = std::max(times_[i], std::nextafter(times_[i - 1], infinity));
+  }
   return at;
 }
 

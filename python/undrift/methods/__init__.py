@@ -70,6 +70,9 @@ def informing_rows(locs: Localizations) -> tuple[Localizations, int | None, int 
         if locs.frame is not None and first is None:
             first, last = int(locs.frame.min()), int(locs.frame.max())
         locs = locs._take(locs.usable)
+    # The readers refuse a clock that restarts unless told to keep it, so the core need not ask.
+    if locs.frame is None and locs.origin.format and (np.diff(locs._when) < 0).any():
+        locs = locs._take(np.argsort(locs._when, kind="stable"))
     return locs, first, last
 
 
