@@ -208,7 +208,8 @@ Clock::Clock(const Localizations& locs, std::int64_t first, std::int64_t last) :
   };
   add(first, seen[0].time() - static_cast<double>(seen[0].frame - first) * period);
   for (const Exposure& one : seen) add(one.frame, one.time());
-  add(last, knots.back().time + static_cast<double>(last - frames.back()) * period);
+  const double end = knots.back().time + static_cast<double>(last - frames.back()) * period;
+  add(last, std::max(end, std::nextafter(knots.back().time, infinity)));
 
   const std::vector<std::int64_t> at = lay_out(knots);
   for (std::size_t k = 0; k + 1 < at.size(); ++k) {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <span>
 #include <tuple>
+#include <utility>
 
 #include "data/survey.hpp"
 #include "runtime/numbers.hpp"
@@ -72,14 +73,19 @@ bool are_simultaneous(std::size_t ties, std::size_t rows) {
   return static_cast<double>(ties) > simultaneous_share * static_cast<double>(rows);
 }
 
+bool often_tie(std::vector<double> moments) {
+  std::ranges::sort(moments);
+  const auto ties = moments.end() - std::unique(moments.begin(), moments.end());
+  return are_simultaneous(static_cast<std::size_t>(ties), moments.size());
+}
+
 // Whether nearly every row has a time of its own, as far as the first rows show.
 bool one_at_a_time(const Localizations& locs) {
   constexpr std::size_t most_rows = 1 << 20;
   std::vector<double> times(std::min(locs.count, most_rows));
   locs.time.read(0, times.size(), times.data());
   std::erase_if(times, [](double time) { return std::isnan(time); });
-  std::ranges::sort(times);
-  return !are_simultaneous(std::ranges::unique(times).size(), times.size());
+  return !often_tie(std::move(times));
 }
 
 // Where most rows follow closely on the one before, in time and in place, labels such runs.
@@ -150,8 +156,7 @@ bool is_camera(std::span<const Visit> visits, bool has_frames) {
     }
   }
   if (are_simultaneous(repeats, moments.size())) return false;
-  std::ranges::sort(moments);
-  return are_simultaneous(std::ranges::unique(moments).size(), moments.size());
+  return often_tie(std::move(moments));
 }
 
 // Per axis: half the squared step between two rows, which is their variance if the molecule rests.
