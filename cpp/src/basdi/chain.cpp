@@ -51,11 +51,15 @@ double best_step(const Chain& chain, std::span<const Patch> likelihoods, const J
   const double most =
       square(chain.windows[0].width / 4.0) * static_cast<double>(likelihoods.size()) / frames;
   double best = std::clamp(chain.step_variance, least, most);
-  double top = evidence(best);
-  for (const double factor : {0.4, 2.5}) {
+  constexpr std::array<double, 3> factors{1, 0.4, 2.5};
+  std::array<double, 3> first{};
+  job.for_each(factors.size(), [&](std::size_t k, int) { first[k] = evidence(best * factors[k]); });
+  double top = first[0];
+  for (const int k : {1, 2}) {
+    const double factor = factors[k];
     const double start = best;
     while (best * factor > least && best * factor < most) {
-      const double other = evidence(best * factor);
+      const double other = best == start ? first[k] : evidence(best * factor);
       if (other <= top + 0.25) break;
       top = other;
       best *= factor;
@@ -76,21 +80,15 @@ Patch Chain::carry(const Patch& from, std::size_t a, std::size_t b, double varia
   const double chance = std::max(creep, least_creep);
   const auto anywhere = static_cast<float>(chance * from.sum() / (box.width * box.height));
   const auto stays = static_cast<float>(1 - chance);
-  for (int y = 0; y < box.height; ++y) {
-    float* row = to.row(y);
-    for (int x = 0; x < box.width; ++x) row[x] = stays * row[x] + anywhere;
-  }
+  for (float& value : to.values) value = stays * value + anywhere;
+  to.pad(0);
   return to;
 }
 
 double to_likelihood(Patch& logs) {
-  const Box& box = logs.box;
-  float top = std::numeric_limits<float>::lowest();
-  for (int y = 0; y < box.height; ++y) {
-    float* row = logs.row(y);
-    top = std::max(top, *std::max_element(row, row + box.width));
-    std::fill(row + box.width, row + box.stride(), std::numeric_limits<float>::lowest() / 2);
-  }
+  logs.pad(logs.values[0]);
+  const float top = kernels().summarize(logs.values.data(), logs.values.size(), 0).high;
+  logs.pad(std::numeric_limits<float>::lowest() / 2);
   kernels().exponentiate(logs.values.data(), logs.values.size(), top);
   return top;
 }

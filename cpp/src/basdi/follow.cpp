@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "kernels/dispatch.hpp"
 #include "runtime/numbers.hpp"
 #include "runtime/scramble.hpp"
 
@@ -63,21 +64,14 @@ struct Spread {
   float range = 0;
 };
 
-Spread spread_of(const Patch& logs) {
-  double sum = 0;
-  double squares = 0;
-  float low = logs.values[0];
-  float high = low;
-  for (int y = 0; y < logs.box.height; ++y) {
-    for (const float value : std::span(logs.row(y), logs.box.width)) {
-      sum += value;
-      squares += square<double>(value);
-      low = std::min(low, value);
-      high = std::max(high, value);
-    }
-  }
+Spread spread_of(Patch& logs) {
+  // About the first value, so that floats do. The padding stands in with that value.
+  const float origin = logs.values[0];
+  logs.pad(origin);
+  const ValueSummary all = kernels().summarize(logs.values.data(), logs.values.size(), origin);
   const double count = logs.box.width * logs.box.height;
-  return {sum / count, std::max(squares / count - square(sum / count), 0.0), high - low};
+  const double mean = all.sum / count;
+  return {origin + mean, std::max(all.squares / count - square(mean), 0.0), all.high - all.low};
 }
 
 void soften(Patch& logs, const Spread& spread) {
@@ -86,13 +80,17 @@ void soften(Patch& logs, const Spread& spread) {
 
 // What a point at `shift` puts into the image.
 Patch footprint(const Shift& shift, bool flat) {
-  Patch patch(Box::around(nearest(shift), {3, flat ? 0 : 3}));
-  for (int y = 0; y < patch.box.height; ++y) {
-    for (int x = 0; x < patch.box.width; ++x) {
-      const double distance =
-          square(patch.box.corner[0] + x - shift[0]) + square(patch.box.corner[1] + y - shift[1]);
-      patch.row(y)[x] = std::exp(static_cast<float>(-distance / (2 * smoothing)));
+  constexpr int radius = 3;
+  Patch patch(Box::around(nearest(shift), {radius, flat ? 0 : radius}));
+  std::array<std::array<float, 2 * radius + 1>, 2> along{};
+  for (int axis = 0; axis < 2; ++axis) {
+    for (int i = 0; i <= 2 * radius; ++i) {
+      const double distance = square(patch.box.corner[axis] + i - shift[axis]);
+      along[axis][i] = std::exp(static_cast<float>(-distance / (2 * smoothing)));
     }
+  }
+  for (int y = 0; y < patch.box.height; ++y) {
+    for (int x = 0; x < patch.box.width; ++x) patch.row(y)[x] = along[0][x] * along[1][y];
   }
   patch.scale(static_cast<float>(1 / patch.sum()));
   return patch;
@@ -114,7 +112,8 @@ class Mixture {
       const float seen =
           image.at(point.layer, {point.pixel[0] + shift[0], point.pixel[1] + shift[1]});
       tried_ = std::min(tried_ + 1, share_memory);
-      share_ += (seen / (seen + scoring_.background[point.layer]) - share_) / tried_;
+      const double rate = 1 / tried_;
+      share_ = (1 - rate) * share_ + rate * (seen / (seen + scoring_.background[point.layer]));
     }
     share_ = std::clamp(share_, 0.05, 0.9);
     for (const GridPoint& point : points) ++counts_[point.layer];

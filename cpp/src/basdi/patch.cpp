@@ -4,20 +4,21 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/dispatch.hpp"
 #include "runtime/numbers.hpp"
 
 namespace undrift {
 
-double Patch::sum() const {
-  std::array<float, lanes> sums{};
-  for (std::size_t first = 0; first < values.size(); first += lanes) {
-    for (int i = 0; i < lanes; ++i) sums[i] += values[first + i];
-  }
-  return std::accumulate(sums.begin(), sums.end(), 0.0);
-}
+double Patch::sum() const { return kernels().summarize(values.data(), values.size(), 0).sum; }
 
 void Patch::scale(float factor) {
   for (float& value : values) value *= factor;
+}
+
+void Patch::pad(float value) {
+  for (int x = box.width; x < box.stride(); ++x) {
+    for (int y = 0; y < box.height; ++y) row(y)[x] = value;
+  }
 }
 
 std::vector<float> gaussian_taps(double variance) {
@@ -27,10 +28,9 @@ std::vector<float> gaussian_taps(double variance) {
     return {side, 1 - 2 * side, side};
   }
   const auto radius = static_cast<int>(std::ceil(3 * std::sqrt(variance)));
-  std::vector<float> taps;
-  for (int i = -radius; i <= radius; ++i) {
-    taps.push_back(static_cast<float>(std::exp(-i * i / (2 * variance))));
-  }
+  std::vector<float> taps(2 * radius + 1);
+  for (int i = 0; i <= radius; ++i)
+    taps[radius - i] = taps[radius + i] = std::exp(static_cast<float>(-i * i / (2 * variance)));
   const float total = std::accumulate(taps.begin(), taps.end(), 0.0F);
   for (float& tap : taps) tap /= total;
   return taps;
@@ -38,31 +38,25 @@ std::vector<float> gaussian_taps(double variance) {
 
 Patch convolve(const Patch& in, std::span<const float> across, std::span<const float> down,
                const Box& box) {
-  Patch rows({{box.corner[0], in.box.corner[1]}, box.width, in.box.height});
-  for (int k = 0; k < std::ssize(across); ++k) {
-    const int offset = box.corner[0] - in.box.corner[0] + k - static_cast<int>(across.size() / 2);
-    const int begin = std::max(0, -offset);
-    const int end = std::min(box.width, in.box.width - offset);
-    const float tap = across[k];
-    for (int y = 0; y < in.box.height; ++y) {
-      float* to = rows.row(y);
-      const float* from = in.row(y);
-#pragma omp simd
-      for (int x = begin; x < end; ++x) to[x] += tap * from[x + offset];
-    }
-  }
+  // With margins of zeros, every loop is over whole vectors.
+  const Pixel margin{static_cast<int>(across.size() / 2), static_cast<int>(down.size() / 2)};
+  const Patch padded = reframe(in, {{box.corner[0] - margin[0], box.corner[1] - margin[1]},
+                                    box.stride() + 2 * margin[0],
+                                    box.height + 2 * margin[1]});
+  Patch rows({{}, box.width, padded.box.height});
   Patch out(box);
-  for (int k = 0; k < std::ssize(down); ++k) {
-    const int offset = box.corner[1] - in.box.corner[1] + k - static_cast<int>(down.size() / 2);
-    const int begin = std::max(0, -offset);
-    const int count = (std::min(box.height, in.box.height - offset) - begin) * box.stride();
-    if (count <= 0) continue;
-    float* to = out.row(begin);
-    const float* from = rows.row(begin + offset);
-    const float tap = down[k];
-#pragma omp simd
-    for (int i = 0; i < count; ++i) to[i] += tap * from[i];
-  }
+  const auto add_strip = kernels().add_strip;
+  const auto filter = [&](const Patch& from, std::span<const float> taps, int step, Patch& to) {
+    for (int x = 0; x < to.box.width; x += lanes) {
+      for (int k = 0; k < std::ssize(taps); ++k) {
+        add_strip({to.row(0) + x, to.box.stride()},
+                  {from.row(0) + (x + k * step), from.box.stride()}, to.box.height, taps[k]);
+      }
+    }
+  };
+  filter(padded, across, 1, rows);
+  filter(rows, down, box.stride(), out);
+  out.pad(0);
   return out;
 }
 
@@ -78,8 +72,14 @@ Patch blur(const Patch& in, double variance, bool flat) {
 }
 
 Patch reframe(const Patch& in, const Box& box) {
-  constexpr std::array<float, 1> same{1};
-  return convolve(in, same, same, box);
+  Patch out(box);
+  const Pixel by{box.corner[0] - in.box.corner[0], box.corner[1] - in.box.corner[1]};
+  const int left = std::max(0, -by[0]);
+  const int count = std::min(box.width, in.box.width - by[0]) - left;
+  for (int y = std::max(0, -by[1]); count > 0 && y < std::min(box.height, in.box.height - by[1]);
+       ++y)
+    std::copy_n(in.row(y + by[1]) + left + by[0], count, out.row(y) + left);
+  return out;
 }
 
 Patch trim(const Patch& in) {
@@ -119,8 +119,11 @@ Moments moments(const Patch& posterior) {
 
 std::array<double, 2> peak(const Patch& posterior) {
   const Box& box = posterior.box;
-  const auto top =
-      static_cast<int>(std::ranges::max_element(posterior.values) - posterior.values.begin());
+  const auto top = static_cast<int>(
+      std::ranges::find(
+          posterior.values,
+          kernels().summarize(posterior.values.data(), posterior.values.size(), 0).high) -
+      posterior.values.begin());
   constexpr int radius = 3;
   const Pixel centre{box.corner[0] + top % box.stride(), box.corner[1] + top / box.stride()};
   const Patch near = reframe(posterior, Box::around(centre, {radius, radius}));

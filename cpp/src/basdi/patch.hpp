@@ -48,6 +48,8 @@ struct Patch {
   }
   [[nodiscard]] double sum() const;
   void scale(float factor);
+  /// Sets the padding.
+  void pad(float value);
 };
 
 /// A sampled Gaussian that sums to 1. Under 0.6 pixels it is three taps of that same variance.

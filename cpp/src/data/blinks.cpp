@@ -4,7 +4,9 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
+#include "kernels/wide.hpp"
 #include "runtime/numbers.hpp"
 #include "runtime/scramble.hpp"
 
@@ -15,66 +17,75 @@ constexpr std::size_t piece_rows = 1 << 15;
 // Shorter pieces would cut a noticeable share of the blinks.
 constexpr std::size_t least_piece_frames = 128;
 
-// The latest blink in one cell of the field.
-struct Open {
-  std::array<float, 3> position{};
-  std::array<float, 2> variance{1, 1};
-  int last = -LinkRule::longest_blink;
-  int first = 0;
-  Row blink = 0;
-};
-
+// Sets each row's entry to the row that it continues, or else to itself. Whether there is one
+// cannot be predicted, so nothing here branches on it.
 template <int dims>
-Row link_piece(const Movie& movie, int from, int to, Buffer<Row>& blink) {
+void find_predecessors(const Movie& movie, int from, int to, Row* before) {
   const Row rows = movie.frame_start[to] - movie.frame_start[from];
   const std::size_t per_frame = rows / (to - from) + 1;
-  // Cells share slots; this many makes a collision with another open blink rare.
-  std::vector<Open> table(std::bit_ceil(std::min<std::size_t>(64 * per_frame, 4 * rows + 4)));
-  const std::size_t mask = table.size() - 1;
-  const auto per_cell = static_cast<float>(1 / (LinkRule::cell_side * movie.precision[0]));
+  // The latest row in each cell, plus 1. Cells share slots; this many makes a collision with
+  // another open blink rare.
+  std::vector<Row> table(std::bit_ceil(std::min<std::size_t>(256 * per_frame, 4 * rows + 4)));
+  const auto mask = static_cast<std::uint32_t>(table.size() - 1);
+  const auto per_half = static_cast<float>(2 / (LinkRule::cell_side * movie.precision[0]));
+  const float *x = movie.position[0].data(), *y = movie.position[1].data();
+  const float *z = movie.position[2].data(), *axial = movie.axial_variance.data();
+  const float* lateral = movie.lateral_variance.data();
+  constexpr Row block = 256;
+  std::array<Row, block> oldest, own, latest, corner, step;
+  int t = from;
+  for (Row first = movie.frame_start[from]; first < movie.frame_start[to]; first += block) {
+    const Row count = std::min(block, movie.frame_start[to] - first);
+    for (Row i = 0; i < count; ++t) {
+      const Row end = std::min(movie.frame_start[t + 1] - first, count);
+      const Row open = movie.frame_start[std::max(from, t - LinkRule::longest_step)];
+      for (; i < end; ++i) oldest[i] = open;
+    }
+    --t;
+    // Odd steps keep the four nearest cells, and the channels, in different slots.
+    constexpr std::uint32_t up = 0x9E3779B1U;
+    for (Row i = 0; i < count; ++i) {
+      const std::uint32_t half_x = static_cast<int>((x + first)[i] * per_half) + 1;
+      const std::uint32_t half_y = static_cast<int>((y + first)[i] * per_half) + 1;
+      corner[i] = half_x / 2 + up * (half_y / 2);
+      step[i] = half_x % 2 + up * (half_y % 2);
+    }
+    for (Row i = 0; i < count && movie.channels > 1; ++i)
+      corner[i] += 1237U * movie.channel[first + i];
+    for (Row i = 0; i < count; ++i) {
+      const auto at = [&](std::uint32_t by) -> Row& { return table[(corner[i] + by) & mask]; };
+      // The latest of the four cells' rows is nearly always the only one that is open.
+      latest[i] = std::max(std::max(at(0), at(1)), std::max(at(up), at(up + 1)));
+      own[i] = std::exchange(at(step[i]), first + i + 1);
+    }
+    for (Row i = 0; i < count; ++i) {
+      const Row row = first + i;
+      Row found = row;
+      for (const Row entry : {latest[i], own[i]}) {
+        const Row other = std::max(entry, oldest[i] + 1) - 1;
+        float distance = (square(x[other] - x[row]) + square(y[other] - y[row])) /
+                         (lateral[other] + lateral[row]);
+        if constexpr (dims == 3)
+          distance += square(z[other] - z[row]) / (axial[other] + axial[row]);
+        const Row links =
+            (distance < LinkRule::gate(dims) ? 1U : 0U) & (entry > oldest[i] ? 1U : 0U);
+        found += links * (other - found);
+      }
+      before[row] = found;
+    }
+  }
+}
+
+// Turns each row's predecessor into its blink, and returns the number of blinks.
+Row number_blinks(const Movie& movie, int from, int to, Row* blink) {
+  Buffer<int> began(movie.frame_start[to] - movie.frame_start[from] + 1);
   Row blinks = 0;
   for (int t = from; t < to; ++t) {
     for (Row row = movie.frame_start[t]; row < movie.frame_start[t + 1]; ++row) {
-      Open seen{{movie.position[0][row], movie.position[1][row], 0},
-                {movie.lateral_variance[row], 1},
-                t,
-                t,
-                blinks};
-      if constexpr (dims == 3) {
-        seen.position[2] = movie.position[2][row];
-        seen.variance[1] = movie.axial_variance[row];
-      }
-      const auto half_x = static_cast<std::uint32_t>(2 * seen.position[0] * per_cell) + 1;
-      const auto half_y = static_cast<std::uint32_t>(2 * seen.position[1] * per_cell) + 1;
-      // Odd steps keep the four cells, and the channels, in different slots.
-      const std::size_t layer = 1237U * static_cast<std::size_t>(movie.channel_of(row));
-      const auto slot = [&](std::uint32_t x, std::uint32_t y) {
-        return (x + 0x9E3779B1U * y + layer) & mask;
-      };
-      const auto continues = [&](const Open& open) {
-        const auto offset = [&](int axis) {
-          return square(open.position[axis] - seen.position[axis]);
-        };
-        float distance = (offset(0) + offset(1)) / (open.variance[0] + seen.variance[0]);
-        if constexpr (dims == 3) distance += offset(2) / (open.variance[1] + seen.variance[1]);
-        return (distance < LinkRule::gate(dims)) & (t - open.last <= LinkRule::longest_step);
-      };
-      Open& own = table[slot((half_x + 1) / 2, (half_y + 1) / 2)];
-      const Open* match = continues(own) ? &own : nullptr;
-      if (match == nullptr) {
-        for (std::uint32_t corner = 0; corner < 4; ++corner) {
-          const Open& open = table[slot(half_x / 2 + corner % 2, half_y / 2 + corner / 2)];
-          if (continues(open)) match = &open;
-        }
-      }
-      if (match != nullptr && t - match->first < LinkRule::longest_blink) {
-        seen.first = match->first;
-        seen.blink = match->blink;
-      } else {
-        ++blinks;
-      }
-      blink[row] = seen.blink;
-      own = seen;
+      began[blinks] = t;
+      const Row before = std::exchange(blink[row], blinks);
+      if (t - began[blink[before]] < LinkRule::longest_blink) blink[row] = blink[before];
+      blinks += blink[row] == blinks ? 1 : 0;
     }
   }
   return blinks;
@@ -127,7 +138,8 @@ void locate_piece(const Movie& movie, const Links& links, std::size_t piece, con
 
 }  // namespace
 
-Links link_blinks(const Movie& movie, std::span<const int> jumps, bool link, const Job& job) {
+Links link_blinks(const Movie& movie, std::span<const int> jumps, bool link, const Job& job,
+                  Links earlier) {
   Links links;
   links.cuts =
       movie.cut_by_rows(std::max(piece_rows, least_piece_frames * movie.size() / movie.frames()));
@@ -135,13 +147,21 @@ Links link_blinks(const Movie& movie, std::span<const int> jumps, bool link, con
   std::ranges::sort(links.cuts);
   links.cuts.erase(std::unique(links.cuts.begin(), links.cuts.end()), links.cuts.end());
   links.first_blink.assign(links.cuts.size(), 0);
-  if (link) links.blink.resize(movie.size());
+  if (link) (links.blink = std::move(earlier.blink)).resize(movie.size());
   job.for_each(links.pieces(), [&](std::size_t piece, int) {
     const int from = links.cuts[piece];
     const int to = links.cuts[piece + 1];
     Row& blinks = links.first_blink[piece + 1];
-    if (link) {
-      blinks = (movie.dims == 3 ? link_piece<3> : link_piece<2>)(movie, from, to, links.blink);
+    const std::size_t same = std::ranges::lower_bound(earlier.cuts, from) - earlier.cuts.begin();
+    if (link && same + 1 < earlier.cuts.size() && earlier.cuts[same] == from &&
+        earlier.cuts[same + 1] == to) {
+      blinks = earlier.first_blink[same + 1] - earlier.first_blink[same];
+    } else if (link) {
+      with_wide_vectors([&] {
+        movie.dims == 3 ? find_predecessors<3>(movie, from, to, links.blink.data())
+                        : find_predecessors<2>(movie, from, to, links.blink.data());
+      });
+      blinks = number_blinks(movie, from, to, links.blink.data());
     } else {
       blinks = movie.frame_start[to] - movie.frame_start[from];
     }
@@ -154,7 +174,10 @@ void locate_blinks(const Movie& movie, const Links& links, const Trace& trace, C
                    const Job& job) {
   cloud.resize(links.blinks());
   job.for_each(links.pieces(), [&](std::size_t piece, int) {
-    (movie.dims == 3 ? locate_piece<3> : locate_piece<2>)(movie, links, piece, trace, cloud);
+    with_wide_vectors([&] {
+      movie.dims == 3 ? locate_piece<3>(movie, links, piece, trace, cloud)
+                      : locate_piece<2>(movie, links, piece, trace, cloud);
+    });
   });
 }
 

@@ -64,8 +64,10 @@ struct Links {
 };
 
 /// Links rows that lie within their precision of each other in nearly consecutive frames, but not
-/// across the ascending frames `jumps`. With `link` false, every row is a blink.
-Links link_blinks(const Movie& movie, std::span<const int> jumps, bool link, const Job& job);
+/// across the ascending frames `jumps`. With `link` false, every row is a blink. The pieces
+/// that the new links share with `earlier` ones are taken from those.
+Links link_blinks(const Movie& movie, std::span<const int> jumps, bool link, const Job& job,
+                  Links earlier = {});
 
 /// Fills `cloud` with the blinks, corrected by `trace`.
 void locate_blinks(const Movie& movie, const Links& links, const Trace& trace, Cloud& cloud,

@@ -12,12 +12,16 @@ namespace {
 
 template <class Value>
 double average(const Movie& movie, const Value& value) {
-  const bool empty = movie.size() == 0;
+  const Row least = movie.size() == 0 ? 1 : 0;
   double sum = 0;
-  for (int t = 0; t < movie.frames(); ++t) {
-    if (empty || movie.count(t) > 0) sum += (empty ? 1 : movie.count(t)) * value(t);
+  const int frames = movie.frames();
+#pragma omp simd reduction(+ : sum)
+  for (int t = 0; t < frames; ++t) {
+    const auto weight = static_cast<int>(movie.count(t) + least);
+    const double term = weight * value(t);
+    sum += weight > 0 ? term : 0;
   }
-  return sum / (empty ? movie.frames() : static_cast<double>(movie.size()));
+  return sum / (least > 0 ? frames : static_cast<double>(movie.size()));
 }
 
 }  // namespace

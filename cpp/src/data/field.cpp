@@ -34,6 +34,7 @@ TileSample::TileSample(const Field& field, double share, float least_side) {
   period_ = std::max<std::int64_t>(1, std::llround(std::min(1 / share, most)));
   skip_ = std::llround(std::sqrt(period_)) + 1;
   while (std::gcd(skip_, period_) != 1) ++skip_;
+  reciprocal_ = ~std::uint64_t{0} / period_ + 1;
 }
 
 }  // namespace undrift

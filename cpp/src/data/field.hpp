@@ -26,10 +26,10 @@ class TileSample {
   TileSample(const Field& field, double share, float least_side);
 
   [[nodiscard]] bool holds(float x, float y) const {
-    return (static_cast<std::uint32_t>(cell_of(x * per_side_)) +
-            skip_ * static_cast<std::uint32_t>(cell_of(y * per_side_))) %
-               period_ ==
-           0;
+    const std::uint32_t tile = static_cast<std::uint32_t>(cell_of(x * per_side_)) +
+                               skip_ * static_cast<std::uint32_t>(cell_of(y * per_side_));
+    // Whether the period divides it, without a division (Lemire et al. 2019).
+    return tile * reciprocal_ <= reciprocal_ - 1;
   }
 
   /// Whether a point of the sample has all its neighbours within `radius` in it too.
@@ -46,6 +46,7 @@ class TileSample {
  private:
   float per_side_;
   std::uint32_t period_, skip_;
+  std::uint64_t reciprocal_;
 };
 
 }  // namespace undrift

@@ -5,13 +5,16 @@
 #include <numeric>
 #include <vector>
 
+#include "kernels/wide.hpp"
+
 namespace undrift {
 
 Cloud take_sample(const Cloud& cloud, const TileSample& tiles, double most, const Job& job,
                   const Trace* trace) {
   const double expected = tiles.share() * static_cast<double>(cloud.size());
   const auto step = static_cast<std::size_t>(expected / most) + 1;
-  constexpr std::size_t piece = 1 << 15;
+  if (tiles.whole() && step == 1) return cloud;
+  constexpr std::size_t piece = 1 << 14;
   const std::size_t count = Job::pieces(cloud.size(), step);
   std::vector<Cloud> pieces(Job::pieces(count, piece));
   job.for_ranges(count, piece, [&](std::size_t begin, std::size_t end) {
@@ -19,15 +22,26 @@ Cloud take_sample(const Cloud& cloud, const TileSample& tiles, double most, cons
     // Branch-free, since which blinks are in the tiles is not predictable.
     Buffer<Row> held(end - begin);
     std::size_t size = 0;
-    for (std::size_t i = begin; i < end; ++i) {
-      const Blink& blink = cloud[i * step];
-      const auto at = [&](int axis) {
-        const double drift = trace != nullptr ? trace->value[axis][blink.frame()] : 0;
-        return blink.position[axis] - static_cast<float>(drift);
-      };
-      held[size] = static_cast<Row>(i * step);
-      size += tiles.holds(at(0), at(1)) ? 1 : 0;
-    }
+    with_wide_vectors([&] {
+      constexpr std::size_t block = 128;
+      std::array<std::array<float, block>, 2> at;
+      std::array<std::uint32_t, block> holds;
+      for (std::size_t first = begin; first < end; first += block) {
+        const std::size_t length = std::min(block, end - first);
+        for (std::size_t i = 0; i < length; ++i) {
+          const Blink& blink = cloud[(first + i) * step];
+          for (int axis = 0; axis < 2; ++axis) {
+            const double drift = trace != nullptr ? trace->value[axis][blink.frame()] : 0;
+            at[axis][i] = blink.position[axis] - static_cast<float>(drift);
+          }
+        }
+        for (std::size_t i = 0; i < length; ++i) holds[i] = tiles.holds(at[0][i], at[1][i]) ? 1 : 0;
+        for (std::size_t i = 0; i < length; ++i) {
+          held[size] = static_cast<Row>((first + i) * step);
+          size += holds[i];
+        }
+      }
+    });
     kept.resize(size);
     for (std::size_t i = 0; i < size; ++i) kept[i] = cloud[held[i]];
   });

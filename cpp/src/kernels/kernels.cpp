@@ -44,7 +44,7 @@ float exponential_of_negative(float value) {
   return series * same_bits<float>((power + 127) << 23);
 }
 
-template <bool has_z>
+template <bool has_z, bool derivatives>
 void sum_neighbours_in(const PointColumns& points, std::size_t first, const PointRun* runs,
                        int run_count, NeighbourSums& sums) {
   float x[lanes], y[lanes], z[lanes], lateral[lanes], axial[lanes], time[lanes];
@@ -76,10 +76,15 @@ void sum_neighbours_in(const PointColumns& points, std::size_t first, const Poin
         const float c = has_z ? 1 / (axial[i] + axial_j) : 0;
         const float dx = x[i] - xj, dy = y[i] - yj, dz = z[i] - zj, dt = time[i] - tj;
         const float ax = a * dx, ay = a * dy, cz = c * dz;
-        float u = 1 - ax * dx - ay * dy;
+        float u = derivatives ? 1 - ax * dx - ay * dy : 1 - a * (dx * dx + dy * dy);
         if constexpr (has_z) u -= cz * dz;
         u = larger(u, 0);
         const float counted = dt * dt > soon ? stands_for : (dt * dt > blind ? near_stands_for : 0);
+        if constexpr (!derivatives) {
+          const float squared = u * u;
+          f[i] += weight * counted * (squared * squared);
+          continue;
+        }
         const float u2 = weight * counted * u * u;
         const float u3 = u2 * u;
         f[i] += u3 * u;
@@ -100,6 +105,7 @@ void sum_neighbours_in(const PointColumns& points, std::size_t first, const Poin
 #pragma omp simd
   for (int i = 0; i < lanes; ++i) {
     sums.density[i] = f[i];
+    if constexpr (!derivatives) continue;
     sums.slope[0][i] = -8 * gx[i];
     sums.slope[1][i] = -8 * gy[i];
     sums.slope[2][i] = -8 * gz[i];
@@ -112,12 +118,13 @@ void sum_neighbours_in(const PointColumns& points, std::size_t first, const Poin
   }
 }
 
+template <bool derivatives>
 void sum_neighbours(const PointColumns& points, std::size_t first, const PointRun* runs,
                     int run_count, NeighbourSums& sums) {
   if (points.z != nullptr) {
-    sum_neighbours_in<true>(points, first, runs, run_count, sums);
+    sum_neighbours_in<true, derivatives>(points, first, runs, run_count, sums);
   } else {
-    sum_neighbours_in<false>(points, first, runs, run_count, sums);
+    sum_neighbours_in<false, derivatives>(points, first, runs, run_count, sums);
   }
 }
 
@@ -158,10 +165,35 @@ void exponentiate(float* values, std::size_t count, float top) {
   }
 }
 
+ValueSummary summarize(const float* values, std::size_t count, float origin) {
+  float sum = 0, squares = 0, low = values[0] - origin, high = low;
+#pragma omp simd reduction(+ : sum, squares) reduction(min : low) reduction(max : high)
+  for (std::size_t i = 0; i < count; ++i) {
+    const float value = values[i] - origin;
+    sum += value;
+    squares += value * value;
+    low = value < low ? value : low;
+    high = larger(value, high);
+  }
+  return {sum, squares, low, high};
+}
+
 }  // namespace
 
+#ifdef __AVX2__
+constexpr bool has_avx2 = true;
+#else
+constexpr bool has_avx2 = false;
+#endif
+
 extern const Kernels table;
-const Kernels table{UNDRIFT_NAME(UNDRIFT_KERNEL_SET), sum_neighbours, add_strip, add_log_strip,
-                    exponentiate};
+const Kernels table{UNDRIFT_NAME(UNDRIFT_KERNEL_SET),
+                    has_avx2,
+                    sum_neighbours<true>,
+                    sum_neighbours<false>,
+                    add_strip,
+                    add_log_strip,
+                    exponentiate,
+                    summarize};
 
 }  // namespace undrift::UNDRIFT_KERNEL_SET

@@ -49,11 +49,22 @@ struct ConstStrip {
   std::ptrdiff_t stride;
 };
 
+/// Of values less an origin.
+struct ValueSummary {
+  double sum, squares;
+  float low, high;
+};
+
 struct Kernels {
   const char* name;
+  /// Whether the set needs AVX2 and FMA, which other code may then use too.
+  bool has_avx2;
 
   void (*sum_neighbours)(const PointColumns& points, std::size_t first_target, const PointRun* runs,
                          int run_count, NeighbourSums& sums);
+  /// The same for `density` alone.
+  void (*sum_density)(const PointColumns& points, std::size_t first_target, const PointRun* runs,
+                      int run_count, NeighbourSums& sums);
 
   /// out += weight * in.
   void (*add_strip)(Strip out, ConstStrip in, int rows, float weight);
@@ -64,6 +75,9 @@ struct Kernels {
 
   /// values = exp(values - top), for values up to `top` and a count that `lanes` divides.
   void (*exponentiate)(float* values, std::size_t count, float top);
+
+  /// For a positive count that `lanes` divides.
+  ValueSummary (*summarize)(const float* values, std::size_t count, float origin);
 };
 
 }  // namespace undrift

@@ -22,16 +22,15 @@ constexpr double evident_density = 3.2;
 constexpr int parts = 64;
 
 struct Seen {
-  float density, log_likelihood, belief, curvature;
+  float log_likelihood, belief, curvature;
 };
 
-std::vector<Seen> look(const Cloud& cloud, const Kernel& kernel) {
+std::vector<Seen> look(const Cloud& cloud, const Kernel& kernel, const Job& job) {
   std::vector<Seen> seen(cloud.size());
-  const Job serial;
-  sum_views(Neighbourhood(cloud, 2, kernel, serial), serial, 0, [&](int, Row i, const View& view) {
+  sum_views(Neighbourhood(cloud, 2, kernel, job), job, 0, [&](int, Row i, const View& view) {
     if (view.density * view.trust <= 0) return;
-    seen[i] = {view.density, static_cast<float>(kernel.log_likelihood(view.density)),
-               kernel.belief(view.density), Pull(view, kernel).lateral_curvature()};
+    seen[i] = {static_cast<float>(kernel.log_likelihood(view.density)), kernel.belief(view.density),
+               Pull(view, kernel).lateral_curvature()};
   });
   return seen;
 }
@@ -45,21 +44,19 @@ Mirrored look_both_ways(const Cloud& corrected, const Trace& trace, const Kernel
   job.for_each(2, [&](std::size_t side, int) {
     Cloud cloud = corrected;
     shift_along(cloud, trace, side == 0 ? 1 : -1);
-    seen[side] = look(cloud, kernel);
+    seen[side] = look(cloud, kernel, job);
   });
   return seen;
 }
 
 // The half of the blinks that have the fewest neighbours.
-Cloud background_of(const Cloud& sample, const Kernel& kernel) {
-  const std::vector<Seen> seen = look(sample, kernel);
-  std::vector<float> densities;
-  densities.reserve(seen.size());
-  for (const Seen& one : seen) densities.push_back(one.density);
-  const float most = median(std::move(densities));
+Cloud background_of(const Cloud& sample, const Kernel& kernel, const Job& job) {
+  std::vector<float> densities = Neighbourhood(sample, 2, kernel, job).densities(job);
+  for (std::size_t i = 0; i < sample.size(); ++i) densities[i] *= sample[i].at_edge ? 0 : 1;
+  const float most = median(densities);
   Cloud sparse;
   for (std::size_t i = 0; i < sample.size(); ++i) {
-    if (seen[i].density <= most) sparse.push_back(sample[i]);
+    if (densities[i] <= most) sparse.push_back(sample[i]);
   }
   return sparse;
 }
@@ -89,7 +86,7 @@ CameraPull measure_camera_pull(const LinkedMovie& linked, const Cloud& sample, c
   };
   CameraPull pull;
 
-  Cloud sparse = background_of(sample, at_step(kernel.step, sample));
+  Cloud sparse = background_of(sample, at_step(kernel.step, sample), job);
   Kernel wide = at_step(kernel.step + wider, sparse);
   mark_edges(sparse, linked.field, trace, wide.radius(), job);
   const auto [raw, mirrored] = look_both_ways(sparse, trace, wide, job);

@@ -61,11 +61,11 @@ struct Rating {
   double hope = 0;
 };
 
-Rating rate(const Spectrum& spectrum, const Kernel& kernel) {
+// Each band's `density` is its mean.
+Rating rate(std::span<const Spectrum::Band> bands, const Kernel& kernel) {
   Information sums;
-  for (const Spectrum::Band& band : spectrum.bands) {
-    if (band.count == 0) continue;
-    const double belief = kernel.belief(static_cast<float>(band.density / band.count));
+  for (const Spectrum::Band& band : bands) {
+    const double belief = kernel.belief(static_cast<float>(band.density));
     const double share = kernel.slope_share(static_cast<float>(belief));
     // The variance counts twice, since each pair is seen from both of its ends.
     sums += {belief * (band.p + share * band.s),
@@ -102,11 +102,15 @@ class Trial {
     const Spectrum spectrum =
         sum_views(Neighbourhood(sample_, dims_, kernel, job_), job_, Spectrum{},
                   [&](Spectrum& total, Row, const View& view) { total.add(view, unit); });
+    std::vector<Spectrum::Band> bands;
+    for (const Spectrum::Band& band : spectrum.bands) {
+      if (band.count > 0) bands.emplace_back(band).density /= band.count;
+    }
     for (int half_octave = -12; half_octave < 30; ++half_octave) {
       kernel.background = std::exp2(static_cast<float>(half_octave) / 2) / unit;
       for (const bool flatten : {false, true}) {
         kernel.flatten = flatten;
-        const Rating rating = rate(spectrum, kernel);
+        const Rating rating = rate(bands, kernel);
         if (rating.information > best.information) best = rating;
       }
     }
@@ -129,6 +133,7 @@ class Trial {
   void mark(const Kernel& kernel) {
     const float radius = kernel.radius();
     mark_edges(sample_, field_, trace_, radius, job_);
+    if (whole()) return;
     for (Blink& blink : sample_) {
       blink.at_edge |= !tiles_.surrounds(blink.position[0], blink.position[1], radius);
     }
@@ -193,7 +198,9 @@ Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud,
           trial.at(other).hope < best.information / 4)
         break;
     }
-    while (move_to(step - 1) || move_to(step + 1)) job.poll();
+    // A better trace only sharpens an image that was clearly seen.
+    const bool may_widen = !previous || previous->information.significance() < enough_significance;
+    while (move_to(step - 1) || (may_widen && move_to(step + 1))) job.poll();
     const Rating best = trial.at(step);
     const bool sure = best.sums.significance() >= enough_significance &&
                       trial.hope() < tolerable_hope * best.hope;

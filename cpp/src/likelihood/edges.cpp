@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "runtime/numbers.hpp"
+
 namespace undrift {
 namespace {
 
@@ -19,7 +21,7 @@ double mark_edges(Cloud& cloud, const Field& field, const Trace& trace, float ra
   std::array<float, 2> low{}, high{};
   std::array<bool, 2> follows{};
   for (int axis = 0; axis < 2; ++axis) {
-    const auto [least, most] = std::ranges::minmax(trace.value[axis]);
+    const auto [least, most] = extremes<double>(trace.value[axis]);
     follows[axis] = most - least > affordable_loss * field.width(axis);
     low[axis] = field.low[axis] + radius - static_cast<float>(follows[axis] ? 0 : least);
     high[axis] = field.high[axis] - radius - static_cast<float>(follows[axis] ? 0 : most);
@@ -32,9 +34,9 @@ double mark_edges(Cloud& cloud, const Field& field, const Trace& trace, float ra
       const auto outside = [&](int axis) {
         const double drift = follows[axis] ? trace.value[axis][blink.frame()] : 0;
         const float at = blink.position[axis] + static_cast<float>(drift);
-        return at < low[axis] || at > high[axis];
+        return (at < low[axis] ? 1 : 0) + (at > high[axis] ? 1 : 0);
       };
-      blink.at_edge = outside(0) || outside(1);
+      blink.at_edge = outside(0) + outside(1) > 0;
       count += blink.at_edge ? 1 : 0;
     }
     marked += count;

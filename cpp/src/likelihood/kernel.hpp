@@ -55,7 +55,9 @@ struct Kernel {
   }
 
   [[nodiscard]] double log_likelihood(float density) const {
-    return -std::log1p(-std::min<double>(belief(density), 1 - 1e-7)) / (flatten ? 4 : 1);
+    const float ratio = std::min(density / background, 1e6F);
+    const float odds = std::min(flatten ? square(square(ratio)) : ratio, 1e7F);
+    return std::log(1 + odds) * (flatten ? 0.25F : 1.0F);
   }
 };
 

@@ -1,9 +1,11 @@
 #include "likelihood/match.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
+#include "data/cell_index.hpp"
 #include "likelihood/neighbourhood.hpp"
 #include "runtime/scramble.hpp"
 
@@ -18,7 +20,11 @@ constexpr std::size_t most_points = 400;
 constexpr int most_cells = 256;
 constexpr float cell_widths = 2;
 
-float height(const Blink& blink) { return blink.position[1]; }
+// A shift on the search's grid. The votes of the point that came last are still being counted.
+struct Tally {
+  float votes = 0;
+  std::uint16_t point = 0, count = 0;
+};
 
 }  // namespace
 
@@ -48,15 +54,34 @@ ReferenceImage ReferenceImage::around(const Cloud& cloud, Interval frames, int d
 }
 
 // The points get one time and the image's blinks another, so that only those are seen.
-std::vector<View> ReferenceImage::views(std::span<const Blink> points, const Shift& shift,
-                                        const Job& job) const {
-  Cloud both(points.begin(), points.end());
-  for (Blink& point : both) {
+Cloud ReferenceImage::among(std::span<const Blink> points, const Shift& shift) const {
+  Cloud both(points.size() + blinks_.size());
+  const float per_cell = 0.5F / kernel_.radius();
+  std::vector<std::uint8_t> near(std::bit_ceil(32 * points.size()));
+  const auto at = [&](const Blink& blink, float dx, float dy) -> std::uint8_t& {
+    return near[scramble(cell_of(blink.position[0] * per_cell + dx),
+                         cell_of(blink.position[1] * per_cell + dy), blink.layer) &
+                (near.size() - 1)];
+  };
+  std::size_t size = 0;
+  for (Blink point : points) {
     point.time = 0;
     for (int axis = 0; axis < dims_; ++axis)
       point.position[axis] -= static_cast<float>(shift[axis]);
+    for (const float dx : {-0.5F, 0.5F}) at(point, dx, -0.5F) = at(point, dx, 0.5F) = 1;
+    both[size++] = point;
   }
-  both.insert(both.end(), blinks_.begin(), blinks_.end());
+  for (const Blink& blink : blinks_) {
+    both[size] = blink;
+    size += at(blink, 0, 0);
+  }
+  both.resize(size);
+  return both;
+}
+
+std::vector<View> ReferenceImage::views(std::span<const Blink> points, const Shift& shift,
+                                        const Job& job) const {
+  const Cloud both = among(points, shift);
   std::vector<View> seen(points.size());
   sum_views(Neighbourhood(both, dims_, kernel_, job), job, 0, [&](int, Row i, const View& view) {
     if (i < seen.size()) seen[i] = view;
@@ -66,11 +91,10 @@ std::vector<View> ReferenceImage::views(std::span<const Blink> points, const Shi
 
 std::vector<float> ReferenceImage::log_likelihoods(std::span<const Blink> points,
                                                    const Shift& shift, const Job& job) const {
-  std::vector<float> fits;
-  fits.reserve(points.size());
-  for (const View& view : views(points, shift, job)) {
-    fits.push_back(static_cast<float>(kernel_.log_likelihood(view.density)));
-  }
+  const Cloud both = among(points, shift);
+  std::vector<float> fits = Neighbourhood(both, dims_, kernel_, job).densities(job);
+  fits.resize(points.size());
+  for (float& fit : fits) fit = static_cast<float>(kernel_.log_likelihood(fit));
   return fits;
 }
 
@@ -87,45 +111,50 @@ Match ReferenceImage::match(std::span<const Blink> points, const Shift& shift,
 // Each point votes for the shifts that would put it on a blink. Its votes for one shift count by
 // their logarithm, as in the likelihood, so that no dense cluster outvotes the rest.
 Shift ReferenceImage::best_shift(std::span<const Blink> points, double range) const {
-  Cloud sorted = blinks_;
-  std::ranges::sort(sorted, {}, height);
+  const float cell = cell_widths * kernel_.width();
+  const int reach = std::clamp(cell_of(static_cast<float>(range) / cell), 2, most_cells);
+  const CellIndex index(blinks_, cell * std::max(2.0F, static_cast<float>(reach) / 8));
   const std::size_t step = points.size() / most_points + 1;
-  const auto for_each_near = [&](const Blink& point, const Shift& shift, float reach,
+  const auto for_each_near = [&](const Blink& point, const Shift& shift, float within,
                                  const auto& visit) {
     const float x = point.position[0] - static_cast<float>(shift[0]);
     const float y = point.position[1] - static_cast<float>(shift[1]);
-    auto other = std::ranges::lower_bound(sorted, y - reach, {}, height);
-    for (; other != sorted.end() && height(*other) < y + reach; ++other) {
-      const float across = x - other->position[0];
-      if (std::abs(across) < reach && other->layer == point.layer) {
-        visit(across, y - height(*other), *other);
-      }
-    }
+    index.for_each_near(x, y, within, [&](const CellIndex::Entry& other) {
+      if (other.layer == point.layer) visit(x - other.x, y - other.y, other.index);
+    });
   };
 
-  const float cell = cell_widths * kernel_.width();
-  const int reach = std::clamp(cell_of(static_cast<float>(range) / cell), 2, most_cells);
-  const int side = 2 * reach + 2;
+  const int side = 2 * reach;
   const float per_count = Kernel::mass / (square(cell) * kernel_.background);
-  std::vector<float> counts(square<std::size_t>(side)), votes(counts.size());
-  std::vector<int> touched;
+  std::array<float, 64> worth{};
+  for (std::size_t count = 0; count + 1 < worth.size(); ++count)
+    worth[count] = std::log1p(per_count / (1 + static_cast<float>(count) * per_count));
+  std::vector<Tally> tallies(square<std::size_t>(side));
   for (std::size_t i = 0; i < points.size(); i += step) {
+    const auto point = static_cast<std::uint16_t>(i / step);
+    const auto along = [&, per_cell = 1 / cell](float offset) {
+      return static_cast<int>(offset * per_cell + static_cast<float>(reach));
+    };
     const float limit = (static_cast<float>(reach) - 0.5F) * cell;
-    for_each_near(points[i], {}, limit, [&](float x, float y, const Blink&) {
-      // The four nearest cells, so that a peak on a boundary is not split.
-      const int corner = (cell_of(y / cell) + reach) * side + cell_of(x / cell) + reach;
-      for (const int at : {corner, corner + 1, corner + side, corner + side + 1}) {
-        if (counts[at]++ == 0) touched.push_back(at);
-      }
+    for_each_near(points[i], {}, limit, [&](float x, float y, Row) {
+      Tally& tally = tallies[along(y) * side + along(x)];
+      const unsigned count = tally.count * (tally.point == point ? 1U : 0U);
+      tally = {tally.votes + worth[count], point,
+               static_cast<std::uint16_t>(std::min<unsigned>(count + 1, worth.size() - 1))};
     });
-    for (const int at : touched)
-      votes[at] += std::log1p(std::exchange(counts[at], 0) * per_count / 4);
-    touched.clear();
   }
-  const auto best = static_cast<int>(std::ranges::max_element(votes) - votes.begin());
-  const int row = best / side;
-  Shift shift{cell * static_cast<double>(best % side - reach),
-              cell * static_cast<double>(row - reach), 0};
+  // Four cells together, so that a peak on a boundary is not split.
+  Shift shift{};
+  float most = 0;
+  for (int y = 1; y < side; ++y) {
+    for (int x = 1; x < side; ++x) {
+      const Tally* at = &tallies[y * side + x];
+      const float votes = at[0].votes + at[-1].votes + at[-side].votes + at[-side - 1].votes;
+      if (votes <= most) continue;
+      most = votes;
+      shift = {cell * static_cast<double>(x - reach), cell * static_cast<double>(y - reach), 0};
+    }
+  }
 
   // Mean shift takes it off the grid. z is then the commonest offset of the pairs that are left.
   std::vector<float> heights;
@@ -134,7 +163,8 @@ Shift ReferenceImage::best_shift(std::span<const Blink> points, double range) co
     heights.clear();
     for (std::size_t i = 0; i < points.size(); i += step) {
       std::array<double, 3> own{0, 0, 1};
-      for_each_near(points[i], shift, cell, [&](float x, float y, const Blink& other) {
+      for_each_near(points[i], shift, cell, [&](float x, float y, Row index_of_other) {
+        const Blink& other = blinks_[index_of_other];
         own = {own[0] + x, own[1] + y, own[2] + 1};
         if (dims_ == 3 && Movie::is_known(points[i].variance[1] + other.variance[1])) {
           heights.push_back(points[i].position[2] - other.position[2]);

@@ -52,6 +52,9 @@ class ReferenceImage {
   [[nodiscard]] Shift best_shift(std::span<const Blink> points, double range) const;
 
  private:
+  // The shifted points, and after them the image's blinks that they may see.
+  [[nodiscard]] Cloud among(std::span<const Blink> points, const Shift& shift) const;
+
   Cloud blinks_;
   int dims_;
   Kernel kernel_;

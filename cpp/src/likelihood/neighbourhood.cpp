@@ -14,15 +14,20 @@ namespace {
 // A blink's candidates are thinned to this many, which keeps the time linear in the density. A
 // small cloud can afford more, up to this many in all.
 constexpr std::size_t most_candidates = 256;
-constexpr std::size_t affordable_pairs = 40'000'000;
+constexpr std::size_t affordable_pairs = 4'000'000;
 // A task gathers two strips more than it works on, so in a large cloud it takes more of them.
-constexpr std::size_t least_task_blinks = 4096;
+constexpr std::size_t least_task_blinks = 1536;
 constexpr std::size_t most_tasks = 512;
+constexpr std::size_t least_task_strips = 8;
+constexpr std::size_t most_task_strips = 1 << 16;
+// The search along a strip compares this many blinks at a time.
+constexpr int window = 2 * lanes;
 
 // The strips of all layers, numbered in a row.
 struct Strips {
   float low = 0;
   float per_height = 0;
+  float last_row = 0;
   std::size_t per_layer = 3;
   std::size_t count = 3;
 
@@ -55,13 +60,13 @@ struct Strips {
     low = all.low;
     per_height = 1 / std::max(radius, (all.high - all.low) / most);
     per_layer = static_cast<std::size_t>(std::clamp((all.high - low) * per_height, 0.0F, most)) + 3;
+    last_row = static_cast<float>(per_layer - 3);
     count = per_layer * layers;
   }
 
   [[nodiscard]] std::size_t of(const Blink& blink) const {
-    const float row = std::min(static_cast<float>(per_layer - 3),
-                               std::max(0.0F, (blink.position[1] - low) * per_height));
-    return blink.layer * per_layer + static_cast<std::size_t>(row) + 1;
+    const float row = std::min(last_row, std::max(0.0F, (blink.position[1] - low) * per_height));
+    return blink.layer * per_layer + static_cast<int>(row) + 1;
   }
 };
 
@@ -70,30 +75,49 @@ struct Keyed {
   Row index;
 };
 
-// Sorts on 16 bits of x, which is far finer than any kernel unless the strip is 10,000 wide.
-void sort_strip(std::span<Keyed> strip, std::vector<Keyed>& scratch, std::vector<Row>& start) {
-  if (strip.size() < 2) return;
-  const auto ends = std::ranges::minmax(strip, {}, &Keyed::x);
-  constexpr int bits = 8;
-  constexpr Row digits = 1U << bits;
-  const float scale = (digits * digits - 1) / std::max(ends.max.x - ends.min.x, 1e-30F);
-  if (strip.size() < digits / 8 || !(scale > 0)) {
-    std::ranges::stable_sort(strip, {}, &Keyed::x);
-    return;
-  }
-  const auto key = [&](const Keyed& item) {
-    return static_cast<Row>((item.x - ends.min.x) * scale);
+// Writes the indices of consecutive strips, which begin at `starts`, each in the order of x. It
+// sorts on 16 bits of x, which is far finer than any kernel unless the strip is 10,000 wide.
+void sort_strips(const Keyed* keyed, std::span<const Row> starts, Row* order) {
+  struct Item {
+    Row key, index;
   };
-  start.assign(2 * digits, 0);
-  for (const Keyed& item : strip) {
-    ++start[key(item) % digits];
-    ++start[digits + key(item) / digits % digits];
+  constexpr Row digits = 256;
+  const std::span all(keyed + starts.front(), keyed + starts.back());
+  float low = std::numeric_limits<float>::max();
+  float high = std::numeric_limits<float>::lowest();
+  for (const Keyed& item : all) {
+    low = std::min(low, item.x);
+    high = std::max(high, item.x);
   }
-  std::exclusive_scan(start.begin(), start.begin() + digits, start.begin(), 0U);
-  std::exclusive_scan(start.begin() + digits, start.end(), start.begin() + digits, 0U);
-  scratch.resize(strip.size());
-  for (const Keyed& item : strip) scratch[start[key(item) % digits]++] = item;
-  for (const Keyed& item : scratch) strip[start[digits + key(item) / digits % digits]++] = item;
+  constexpr float last_key = digits * digits - 1;
+  const float scale = last_key / std::max(high - low, 1e-30F);
+  Buffer<Item> items(all.size()), others(all.size());
+  std::array<std::array<Row, digits>, 2> next{};
+  for (Row strip = 0; strip + 1 < starts.size(); ++strip) {
+    for (Row i = starts[strip]; i < starts[strip + 1]; ++i) {
+      const Row key = static_cast<int>(std::min(last_key, (keyed[i].x - low) * scale));
+      items[i - starts.front()] = {strip * digits * digits + key, keyed[i].index};
+      ++next[0][key % digits];
+      ++next[1][key / digits];
+    }
+  }
+  for (auto& counts : next) std::exclusive_scan(counts.begin(), counts.end(), counts.begin(), 0U);
+  for (const Item item : items) others[next[0][item.key % digits]++] = item;
+  for (const Item item : others) items[next[1][item.key / digits % digits]++] = item;
+  std::vector<Row> slot(starts.begin(), starts.end());
+  for (const Item item : items) order[slot[item.key / digits / digits]++] = item.index;
+}
+
+// The first of the ascending x[at] to x[stop - 1] that is not under `bound`. Counting has no
+// branches to mispredict.
+std::size_t skip_under(const float* x, std::size_t at, std::size_t stop, float bound) {
+  for (int count = window; count == window; at += count) {
+    const auto left = static_cast<int>(stop - at);
+    count = 0;
+#pragma omp simd reduction(+ : count)
+    for (int i = 0; i < window; ++i) count += (x[at + i] < bound ? 1 : 0) & (i < left ? 1 : 0);
+  }
+  return at;
 }
 
 }  // namespace
@@ -121,7 +145,10 @@ Neighbourhood::Neighbourhood(std::span<const Blink> cloud, int dims, const Kerne
   for (std::size_t strip = 0; strip < strips.count; ++strip) {
     for (std::vector<Row>& counts : next) total += std::exchange(counts[strip], total);
     strip_start_[strip + 1] = total;
-    const bool full = strip > 0 && total - strip_start_[task_start_.back()] >= task_blinks;
+    const std::size_t taken = strip + 1 - task_start_.back();
+    const Row blinks = strip > 0 ? total - strip_start_[task_start_.back()] : 0;
+    const bool full = taken == most_task_strips - 1 ||
+                      blinks >= task_blinks * (taken < least_task_strips ? 4 : 1);
     if (strip + 2 == strips.count || (full && strip + 2 < strips.count)) {
       task_start_.push_back(strip + 1);
     }
@@ -135,90 +162,122 @@ Neighbourhood::Neighbourhood(std::span<const Blink> cloud, int dims, const Kerne
   });
   order_.resize(cloud.size());
   job.for_each(tasks(), [&](std::size_t task, int) {
-    std::vector<Keyed> scratch;
-    std::vector<Row> counts;
-    for (std::size_t strip = task_start_[task]; strip < task_start_[task + 1]; ++strip) {
-      const Row begin = strip_start_[strip];
-      const Row end = strip_start_[strip + 1];
-      sort_strip({keyed.begin() + begin, keyed.begin() + end}, scratch, counts);
-      for (Row i = begin; i < end; ++i) order_[i] = keyed[i].index;
-    }
+    const auto starts =
+        std::span(strip_start_)
+            .subspan(task_start_[task], task_start_[task + 1] - task_start_[task] + 1);
+    sort_strips(keyed.data(), starts, order_.data());
   });
 }
 
-Neighbourhood::Band Neighbourhood::gather(std::size_t task) const {
-  Band band;
-  band.offset = strip_start_[task_start_[task] - 1];
-  const std::size_t count = start(band, task_start_[task + 1] + 1);
-  const auto allocate = [&](Buffer<float>& column) {
-    column.resize(count + lanes);
-    std::fill_n(column.end() - lanes, lanes, 1.0F);
+std::vector<float> Neighbourhood::densities(const Job& job) const {
+  std::vector<float> density(cloud_.size());
+  job.for_each(tasks(), [&](std::size_t task, int) {
+    const auto keep = [&](const ViewBlock& block) {
+      for (std::size_t i = 0; i < block.index.size(); ++i)
+        density[block.index[i]] = block.sums.density[i];
+    };
+    look(task, keep, false);
+  });
+  return density;
+}
+
+Neighbourhood::Band::Band(const Neighbourhood& sorted, std::size_t task, bool derivatives)
+    : sorted_(sorted),
+      derivatives_(derivatives),
+      strip_(sorted.task_start_[task] - 1),
+      end_strip_(sorted.task_start_[task + 1]),
+      offset_(sorted.strip_start_[strip_]),
+      first_(start(strip_ + 1)) {
+  block.least_density = sorted.least_density_;
+  with_wide_vectors([&] { gather(start(end_strip_ + 1)); });
+}
+
+void Neighbourhood::Band::gather(std::size_t count) {
+  const Kernel& kernel = sorted_.kernel_;
+  const bool has_z = sorted_.dims_ == 3;
+  const std::size_t stride = count + window;
+  values_.resize((has_z ? 7 : 5) * stride);
+  float* free = values_.data();
+  const auto column = [&] {
+    std::fill_n(free + count, window, 1.0F);
+    return std::exchange(free, free + stride);
   };
-  for (int axis = 0; axis < dims_; ++axis) allocate(band.position[axis]);
-  for (int part = 0; part < dims_ - 1; ++part) allocate(band.reach[part]);
-  allocate(band.time);
-  allocate(band.trust);
-  const float widest = kernel_.poor_variance + kernel_.blur_variance();
-  const float partner = kernel_.typical_variance / 2 + kernel_.blur_variance();
-  const Row* order = order_.data() + band.offset;
+  float *x = column(), *y = column(), *lateral = column(), *time = column(), *trust = column();
+  float* z = has_z ? column() : nullptr;
+  float* axial = has_z ? column() : nullptr;
+  const Row* order = sorted_.order_.data() + offset_;
+  const Blink* cloud = sorted_.cloud_.data();
   for (std::size_t i = 0; i < count; ++i) {
-    prefetch(&cloud_[order[std::min(i + 32, count - 1)]]);
-    const Blink& blink = cloud_[order[i]];
-    band.position[0][i] = blink.position[0];
-    band.position[1][i] = blink.position[1];
-    band.reach[0][i] = Kernel::reach_per_variance * blink.variance[0];
-    band.time[i] = blink.time;
-    const float kept = std::min(widest / (blink.variance[0] + partner), 1.0F);
-    band.trust[i] = blink.at_edge ? 0 : kept * kept;
-    if (dims_ == 3) {
-      band.position[2][i] = blink.position[2];
-      band.reach[1][i] = Kernel::reach_per_variance * blink.variance[1];
+    prefetch(&cloud[order[std::min(i + 32, count - 1)]]);
+    const Blink& blink = cloud[order[i]];
+    x[i] = blink.position[0];
+    y[i] = blink.position[1];
+    lateral[i] = blink.variance[0];
+    time[i] = blink.time;
+    trust[i] = static_cast<float>(!blink.at_edge);
+    if (has_z) {
+      z[i] = blink.position[2];
+      axial[i] = Kernel::reach_per_variance * blink.variance[1];
     }
   }
-  return band;
-}
-
-Neighbourhood::Cursors Neighbourhood::start_cursors(const Band& band, std::size_t strip) const {
-  Cursors cursors{};
-  for (std::size_t k = 0; k < cursors.size(); ++k) {
-    cursors[k].begin = cursors[k].end = start(band, strip + k - 1);
+  const float widest = kernel.poor_variance + kernel.blur_variance();
+  const float partner = kernel.typical_variance / 2 + kernel.blur_variance();
+  for (std::size_t i = 0; i < count; ++i) {
+    trust[i] *= square(std::min(widest / (lateral[i] + partner), 1.0F));
+    lateral[i] *= Kernel::reach_per_variance;
   }
-  return cursors;
+  trust_ = trust;
+  columns_ = {x,
+              y,
+              z,
+              lateral,
+              axial,
+              time,
+              Kernel::reach_per_variance * kernel.blur_variance(),
+              square(kernel.radius()),
+              kernel.blind_frames,
+              kernel.near_frames,
+              kernel.near_weight()};
 }
 
-void Neighbourhood::sum_block(const Band& band, std::size_t strip, std::size_t first,
-                              std::size_t count, Cursors& cursors, NeighbourSums& sums) const {
-  const Buffer<float>& x = band.position[0];
-  const float radius = kernel_.radius();
-  const float left = x[first] - radius;
-  const float right = x[first + count - 1] + radius;
+bool Neighbourhood::Band::next() {
+  while (first_ == start(strip_ + 1)) {
+    if (++strip_ == end_strip_) return false;
+    for (std::size_t k = 0; k < cursors_.size(); ++k)
+      cursors_[k].begin = cursors_[k].end = start(strip_ + k - 1);
+  }
+  const std::size_t count = std::min<std::size_t>(lanes, start(strip_ + 1) - first_);
+  with_wide_vectors([&] { sum_block(count); });
+  first_ += count;
+  return true;
+}
+
+void Neighbourhood::Band::sum_block(std::size_t count) {
+  const float* x = columns_.x;
+  const float radius = std::sqrt(columns_.max_reach);
   std::size_t candidates = 0;
-  for (std::size_t k = 0; k < cursors.size(); ++k) {
-    PointRun& run = cursors[k];
-    const std::size_t stop = start(band, strip + k);
-    while (run.begin < stop && x[run.begin] < left) ++run.begin;
-    run.end = std::max(run.end, run.begin);
-    while (run.end < stop && x[run.end] <= right) ++run.end;
+  for (std::size_t k = 0; k < cursors_.size(); ++k) {
+    PointRun& run = cursors_[k];
+    const std::size_t stop = start(strip_ + k);
+    run.begin = skip_under(x, run.begin, stop, x[first_] - radius);
+    run.end = skip_under(x, std::max(run.end, run.begin), stop, x[first_ + count - 1] + radius);
+    run.step = 1;
     candidates += run.end - run.begin;
   }
-  Cursors runs = cursors;
-  for (PointRun& run : runs) {
-    run.step = candidates / most_candidates_ + 1;
-    if (run.step > 1) run.begin += first / lanes % run.step;
+  std::array<PointRun, 3> runs = cursors_;
+  if (candidates >= sorted_.most_candidates_) {
+    for (PointRun& run : runs) {
+      run.step = candidates / sorted_.most_candidates_ + 1;
+      run.begin += first_ / lanes % run.step;
+    }
   }
-  const bool has_z = dims_ == 3;
-  const PointColumns columns{x.data(),
-                             band.position[1].data(),
-                             has_z ? band.position[2].data() : nullptr,
-                             band.reach[0].data(),
-                             has_z ? band.reach[1].data() : nullptr,
-                             band.time.data(),
-                             Kernel::reach_per_variance * kernel_.blur_variance(),
-                             radius * radius,
-                             kernel_.blind_frames,
-                             kernel_.near_frames,
-                             kernel_.near_weight()};
-  kernels().sum_neighbours(columns, first, runs.data(), runs.size(), sums);
+  const auto sum = derivatives_ ? kernels().sum_neighbours : kernels().sum_density;
+  sum(columns_, first_, runs.data(), runs.size(), block.sums);
+  block.index = {sorted_.order_.data() + offset_ + first_, count};
+  std::copy_n(x + first_, lanes, block.x.begin());
+  std::copy_n(columns_.y + first_, lanes, block.y.begin());
+  std::copy_n(trust_ + first_, lanes, block.trust.begin());
+  std::fill(block.trust.begin() + static_cast<std::ptrdiff_t>(count), block.trust.end(), 0.0F);
 }
 
 }  // namespace undrift

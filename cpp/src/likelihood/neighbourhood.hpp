@@ -9,6 +9,7 @@
 
 #include "data/blinks.hpp"
 #include "kernels/kernels.hpp"
+#include "kernels/wide.hpp"
 #include "likelihood/kernel.hpp"
 #include "runtime/job.hpp"
 
@@ -48,47 +49,46 @@ class Neighbourhood {
   /// The work is split in this many tasks, whatever the number of threads.
   [[nodiscard]] std::size_t tasks() const { return task_start_.size() - 1; }
 
-  /// Calls visit(block) until every blink of one task has been in a block.
+  /// Calls visit(block) until every blink of one task has been in a block. Without `derivatives`,
+  /// only its density is set.
   template <class Visit>
-  void look(std::size_t task, const Visit& visit) const {
-    const Band band = gather(task);
-    ViewBlock block;
-    block.least_density = least_density_;
-    for (std::size_t strip = task_start_[task]; strip < task_start_[task + 1]; ++strip) {
-      const std::size_t end = start(band, strip + 1);
-      Cursors cursors = start_cursors(band, strip);
-      for (std::size_t first = start(band, strip); first < end; first += lanes) {
-        const std::size_t count = std::min<std::size_t>(lanes, end - first);
-        sum_block(band, strip, first, count, cursors, block.sums);
-        block.index = {order_.data() + band.offset + first, count};
-        for (std::size_t i = 0; i < lanes; ++i) {
-          block.trust[i] = i < count ? band.trust[first + i] : 0;
-          block.x[i] = band.position[0][first + i];
-          block.y[i] = band.position[1][first + i];
-        }
-        visit(block);
-      }
-    }
+  void look(std::size_t task, const Visit& visit, bool derivatives = true) const {
+    Band band(*this, task, derivatives);
+    with_wide_vectors([&] {
+      while (band.next()) visit(band.block);
+    });
   }
+
+  /// Of every blink. It takes half the time of their views.
+  [[nodiscard]] std::vector<float> densities(const Job& job) const;
 
  private:
   // The strips of one task and the one to each side, column by column.
-  struct Band {
-    std::size_t offset = 0;
-    std::array<Buffer<float>, 3> position;
-    std::array<Buffer<float>, 2> reach;
-    Buffer<float> time, trust;
-  };
-  // How far the search has come in the strips below, at and above the targets.
-  using Cursors = std::array<PointRun, 3>;
+  class Band {
+   public:
+    Band(const Neighbourhood& sorted, std::size_t task, bool derivatives);
 
-  [[nodiscard]] Band gather(std::size_t task) const;
-  [[nodiscard]] std::size_t start(const Band& band, std::size_t strip) const {
-    return strip_start_[strip] - band.offset;
-  }
-  [[nodiscard]] Cursors start_cursors(const Band& band, std::size_t strip) const;
-  void sum_block(const Band& band, std::size_t strip, std::size_t first, std::size_t count,
-                 Cursors& cursors, NeighbourSums& sums) const;
+    // Fills `block` with the next one, if there is one.
+    bool next();
+
+    ViewBlock block;
+
+   private:
+    [[nodiscard]] std::size_t start(std::size_t strip) const {
+      return sorted_.strip_start_[strip] - offset_;
+    }
+    void gather(std::size_t count);
+    void sum_block(std::size_t count);
+
+    const Neighbourhood& sorted_;
+    bool derivatives_;
+    std::size_t strip_, end_strip_, offset_, first_;
+    Buffer<float> values_;
+    PointColumns columns_{};
+    const float* trust_ = nullptr;
+    // How far the search has come in the strips below, at and above the targets.
+    std::array<PointRun, 3> cursors_{};
+  };
 
   std::span<const Blink> cloud_;
   Kernel kernel_;

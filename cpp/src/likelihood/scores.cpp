@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "runtime/scramble.hpp"
@@ -45,50 +46,47 @@ struct Pulls {
   }
 };
 
-double sum_of(const Lanes& values) {
-  float sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (std::size_t i = 0; i < lanes; ++i) sum += values[i];
-  return sum;
-}
+// Sums over one task's blinks, lane by lane; tensors are xx, yy, zz, xy.
+struct LaneSums {
+  std::array<Lanes, 4> curvature{}, noise{};
+  std::array<Lanes, 3> gradient{};
+  std::array<Lanes, 2> stiffness{}, curvature_variance{};
 
-double dot(const Lanes& a, const Lanes& b) {
-  Lanes products;
-  for (std::size_t i = 0; i < lanes; ++i) products[i] = a[i] * b[i];
-  return sum_of(products);
-}
+  void add(const Pulls& pulls) {
+    for (std::size_t i = 0; i < lanes; ++i) {
+      for (int axis = 0; axis < 3; ++axis) {
+        curvature[axis][i] += pulls.curvature[axis][i];
+        noise[axis][i] += square(pulls.gradient[axis][i]);
+        gradient[axis][i] += pulls.gradient[axis][i];
+      }
+      curvature[3][i] += pulls.curvature[3][i];
+      noise[3][i] += pulls.gradient[0][i] * pulls.gradient[1][i];
+      // Twice the square for each axis, since each pair is seen from both of its ends.
+      curvature_variance[0][i] += square(pulls.curvature[0][i]) + square(pulls.curvature[1][i]);
+      curvature_variance[1][i] += 2 * square(pulls.curvature[2][i]);
+      for (int part = 0; part < 2; ++part) stiffness[part][i] += pulls.stiffness[part][i];
+    }
+  }
+};
 
-// Sums over the blinks; tensors are xx, yy, zz, xy.
+// The same over all the blinks.
 struct Totals {
   std::array<double, 4> curvature{}, noise{};
   std::array<double, 3> gradient{};
   std::array<double, 2> stiffness{}, curvature_variance{};
   PartSums::Curvatures part_curvature{};
 
-  void add(const Pulls& pulls, int dims) {
-    for (int axis = 0; axis < dims; ++axis) {
-      curvature[axis] += sum_of(pulls.curvature[axis]);
-      noise[axis] += dot(pulls.gradient[axis], pulls.gradient[axis]);
-      gradient[axis] += sum_of(pulls.gradient[axis]);
-      // Twice the square for each axis, since each pair is seen from both of its ends.
-      curvature_variance[axis / 2] +=
-          (axis < 2 ? 1 : 2) * dot(pulls.curvature[axis], pulls.curvature[axis]);
-    }
-    curvature[3] += sum_of(pulls.curvature[3]);
-    noise[3] += dot(pulls.gradient[0], pulls.gradient[1]);
-    for (int part = 0; part < dims - 1; ++part) stiffness[part] += sum_of(pulls.stiffness[part]);
-  }
-
-  void operator+=(const Totals& other) {
+  void add(const LaneSums& task, const PartSums::Curvatures& parts) {
     const auto add_all = [](auto& to, const auto& from) {
-      for (std::size_t i = 0; i < to.size(); ++i) to[i] += from[i];
+      for (std::size_t i = 0; i < to.size(); ++i)
+        to[i] += std::accumulate(from[i].begin(), from[i].end(), 0.0);
     };
-    add_all(curvature, other.curvature);
-    add_all(noise, other.noise);
-    add_all(gradient, other.gradient);
-    add_all(stiffness, other.stiffness);
-    add_all(curvature_variance, other.curvature_variance);
-    add_all(part_curvature, other.part_curvature);
+    add_all(curvature, task.curvature);
+    add_all(noise, task.noise);
+    add_all(gradient, task.gradient);
+    add_all(stiffness, task.stiffness);
+    add_all(curvature_variance, task.curvature_variance);
+    for (std::size_t i = 0; i < parts.size(); ++i) part_curvature[i] += parts[i];
   }
 
   void apply(const Turn& turn) {
@@ -128,26 +126,50 @@ struct PieceSums {
   double linked = 0;
 };
 
-std::uint8_t part_of(float x, float y) {
-  return static_cast<std::uint8_t>(scramble(cell_of(x), cell_of(y)) % PartSums::parts);
+// The part of the field that a tile belongs to, by a hash that is cheap in vectors.
+std::uint32_t part_of(float x, float y) {
+  std::uint32_t mixed = static_cast<std::uint32_t>(cell_of(x)) * 0x9E3779B1U +
+                        static_cast<std::uint32_t>(cell_of(y)) * 0x85EBCA77U;
+  mixed ^= mixed >> 15;
+  return (mixed * 0xC2B2AE3DU >> 24) % PartSums::parts;
 }
 
 Totals score_blinks(const Scene& scene, const Neighbourhood& neighbourhood, const Kernel& kernel,
                     Buffer<BlinkScore>& scores, const Job& job) {
   const float per_side = 1 / scene.tile_side;
-  return sum_blocks(neighbourhood, job, Totals{}, [&](Totals& sum, const ViewBlock& block) {
-    for (const Row index : block.index) prefetch(&scores[index]);
-    const Pulls pulls(block, kernel);
-    sum.add(pulls, scene.movie.dims);
-    for (std::size_t i = 0; i < block.index.size(); ++i) {
-      const std::uint8_t part = part_of(block.x[i] * per_side, block.y[i] * per_side);
-      sum.part_curvature[part] += pulls.curvature[0][i] + pulls.curvature[1][i];
-      scores[block.index[i]] = {{pulls.gradient[0][i], pulls.gradient[1][i], pulls.gradient[2][i]},
-                                {pulls.stiffness[0][i], pulls.stiffness[1][i]},
-                                part,
-                                static_cast<std::uint8_t>(255 * pulls.belief[i])};
-    }
+  if (scene.thinning > 1) {
+    job.for_ranges(scores.size(), 1 << 16, [&](std::size_t begin, std::size_t end) {
+      std::fill(scores.data() + begin, scores.data() + end, BlinkScore{});
+    });
+  }
+  std::vector<std::pair<LaneSums, PartSums::Curvatures>> tasks(
+      Job::pieces(neighbourhood.tasks(), scene.thinning));
+  job.for_each(tasks.size(), [&](std::size_t task, int) {
+    LaneSums sums;
+    PartSums::Curvatures by_part{};
+    neighbourhood.look(task * scene.thinning, [&](const ViewBlock& block) {
+      for (const Row index : block.index) prefetch(&scores[index]);
+      const Pulls pulls(block, kernel);
+      sums.add(pulls);
+      std::array<std::uint32_t, lanes> part, belief;
+      for (std::size_t i = 0; i < lanes; ++i) {
+        part[i] = part_of(block.x[i] * per_side, block.y[i] * per_side);
+        belief[i] = static_cast<int>(255 * pulls.belief[i]);
+      }
+      for (std::size_t i = 0; i < block.index.size(); ++i) {
+        by_part[part[i]] += pulls.curvature[0][i] + pulls.curvature[1][i];
+        scores[block.index[i]] = {
+            {pulls.gradient[0][i], pulls.gradient[1][i], pulls.gradient[2][i]},
+            {pulls.stiffness[0][i], pulls.stiffness[1][i]},
+            static_cast<std::uint8_t>(part[i]),
+            static_cast<std::uint8_t>(belief[i])};
+      }
+    });
+    tasks[task] = {sums, by_part};
   });
+  Totals totals;
+  for (const auto& [sums, by_part] : tasks) totals.add(sums, by_part);
+  return totals;
 }
 
 template <int dims>
@@ -169,7 +191,7 @@ PieceSums sum_piece(const Scene& scene, std::size_t piece, const BlinkScore* sco
       HalfFrame& half = halves[score.part % 2];
       std::array<float, 2> weight{1 / movie.lateral_variance[row], 0};
       if constexpr (dims == 3) weight[1] = 1 / movie.axial_variance[row];
-      const float lone = blink.linked ? 0 : 1;
+      const auto lone = static_cast<float>(1 - int{blink.linked});
       for (int part = 0; part < dims - 1; ++part) {
         half.weight[part] += (1 - lone_discount * lone) * weight[part];
         half.leverage[part] += (1 - lone) * square(weight[part]) * blink.variance[part];
@@ -184,8 +206,8 @@ PieceSums sum_piece(const Scene& scene, std::size_t piece, const BlinkScore* sco
       }
       linked += 1 - lone;
       const float share = weight[0] * blink.variance[0];
-      const float belief = static_cast<float>(score.belief) / 255;
-      match[blink.linked ? 1 : 0] += {share, share * belief, share * belief * belief};
+      const float belief = static_cast<float>(score.belief) * (1.0F / 255);
+      match[int{blink.linked}] += {share, share * belief, share * belief * belief};
       time_spread += square(static_cast<float>(t) + 0.5F - blink.time);
     }
     frames[t] = halves;
@@ -265,8 +287,10 @@ Scores score_frames(const Scene& scene, const Neighbourhood& neighbourhood, cons
   out.matches.resize(movie.frames());
   std::vector<PieceSums> pieces(scene.links.pieces());
   job.for_each(pieces.size(), [&](std::size_t piece, int) {
-    pieces[piece] = (movie.dims == 3 ? sum_piece<3> : sum_piece<2>)(scene, piece, scores.data(),
-                                                                    frames, out.matches);
+    pieces[piece] = with_wide_vectors([&] {
+      return movie.dims == 3 ? sum_piece<3>(scene, piece, scores.data(), frames, out.matches)
+                             : sum_piece<2>(scene, piece, scores.data(), frames, out.matches);
+    });
     for (int t = scene.links.cuts[piece]; t < scene.links.cuts[piece + 1]; ++t) {
       for (HalfFrame& half : frames[t]) {
         out.turn.apply(half.within[0], half.within[1]);

@@ -94,6 +94,8 @@ struct Scene {
   const Trace& trace;
   /// The side of the tiles that make up the disjoint parts of the field.
   float tile_side;
+  /// Only the blinks in one of this many bands across the field are matched to the image.
+  std::size_t thinning = 1;
 };
 
 /// `freedom` is that of the trace, and sets the time scale on which the noise is measured; it is

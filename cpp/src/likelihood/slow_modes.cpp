@@ -15,6 +15,8 @@ constexpr int modes = 32;
 constexpr int nodes = 128;
 constexpr int bins_per_node = Phases::bins_per_epoch / nodes;
 constexpr double least_response = 0.001;
+// A response of 0.9 leaves too little to measure in the faster cosines.
+constexpr double full_odds = 9;
 // The response is measured with noise, and a step too long by two would not converge.
 constexpr double step_caution = 0.03;
 
@@ -57,11 +59,17 @@ Response measure_response(const Choice& choice, int dims, const Phases& phases, 
   // Large enough to drown the noise of thinned neighbours, and small enough to stay linear.
   const float nudge = kernel.width() / 6;
   const Neighbourhood sorted(sample, dims, kernel, job);
-  const auto wave = [&](std::size_t octave, const Blink& blink) {
-    return cosine(1 << octave, node_of(phases.at(blink.frame())) % nodes);
-  };
+  std::vector<std::uint8_t> node(sample.size());
+  for (std::size_t i = 0; i < sample.size(); ++i)
+    node[i] = node_of(phases.at(sample[i].frame())) % nodes;
+  // The response is smooth in the frequency, so every other octave is enough.
+  constexpr std::size_t measured = std::tuple_size_v<Response> / 2;
+  std::array<std::array<float, nodes>, measured> waves{};
+  for (std::size_t k = 0; k < measured; ++k) {
+    for (int at = 0; at < nodes; ++at) waves[k][at] = static_cast<float>(cosine(1 << 2 * k, at));
+  }
   struct Sums {
-    Response gradient{}, curvature{};
+    std::array<double, measured> gradient{}, curvature{};
     void operator+=(const Sums& other) {
       for (std::size_t k = 0; k < gradient.size(); ++k) {
         gradient[k] += other.gradient[k];
@@ -69,33 +77,39 @@ Response measure_response(const Choice& choice, int dims, const Phases& phases, 
       }
     }
   };
-  const Sums before = sum_views(sorted, job, Sums{}, [&](Sums& sums, Row i, const View& view) {
-    const Pull pull(view, kernel);
-    const double curvature = pull.curvature[0] + pull.curvature[1] + 2 * pull.curvature[3];
-    for (std::size_t octave = 0; octave < sums.gradient.size(); ++octave) {
-      const double along = wave(octave, sample[i]);
-      sums.gradient[octave] += along * (pull.gradient[0] + pull.gradient[1]);
-      sums.curvature[octave] += along * along * curvature;
-    }
-  });
-  Response response{};
-  job.for_each(response.size(), [&](std::size_t octave, int) {
+  const auto sums_of = [&](const Neighbourhood& blinks) {
+    return sum_views(blinks, job, Sums{}, [&](Sums& sums, Row i, const View& view) {
+      const Pull pull(view, kernel);
+      const float curvature = pull.curvature[0] + pull.curvature[1] + 2 * pull.curvature[3];
+      for (std::size_t k = 0; k < measured; ++k) {
+        const float along = waves[k][node[i]];
+        sums.gradient[k] += along * (pull.gradient[0] + pull.gradient[1]);
+        sums.curvature[k] += along * along * curvature;
+      }
+    });
+  };
+  const Sums before = sums_of(sorted);
+  const auto odds_of = [&](std::size_t k) {
     Cloud moved = sample;
-    for (Blink& blink : moved) {
-      const auto shift = static_cast<float>(nudge * wave(octave, blink));
-      blink.position[0] += shift;
-      blink.position[1] += shift;
+    for (std::size_t i = 0; i < moved.size(); ++i) {
+      moved[i].position[0] += nudge * waves[k][node[i]];
+      moved[i].position[1] += nudge * waves[k][node[i]];
     }
     Neighbourhood shifted = sorted;
     shifted.update(moved);
-    const double after = sum_views(shifted, Job(), 0.0, [&](double& sum, Row i, const View& view) {
-      const Pull pull(view, kernel);
-      sum += wave(octave, sample[i]) * (pull.gradient[0] + pull.gradient[1]);
-    });
-    const double expected = nudge * before.curvature[octave];
-    const double ratio = expected > 0 ? (before.gradient[octave] - after) / expected : 1;
-    response[octave] = std::clamp(ratio, least_response, 1.0);
-  });
+    const double expected = nudge * before.curvature[k];
+    const double answer = before.gradient[k] - sums_of(shifted).gradient[k];
+    const double ratio = std::clamp(expected > 0 ? answer / expected : 1, least_response, 0.999);
+    return ratio / (1 - ratio);
+  };
+  Response odds{};
+  for (std::size_t k = 0; k < odds.size(); k += 2) {
+    odds[k] = k > 0 && odds[k - 2] > full_odds ? 4 * odds[k - 2] : odds_of(k / 2);
+    if (k > 0) odds[k - 1] = std::sqrt(odds[k - 2] * odds[k]);
+  }
+  odds.back() = 3 * odds[odds.size() - 2];
+  Response response{};
+  for (std::size_t k = 0; k < odds.size(); ++k) response[k] = odds[k] / (1 + odds[k]);
   // Faster cosines can only answer better; anything else is noise.
   for (std::size_t k = 1; k < response.size(); ++k)
     response[k] = std::max(response[k], response[k - 1]);
@@ -122,17 +136,26 @@ double effective_freedom(const Response& response, double freedom) {
 std::vector<PartSums::Run> PartSums::disagreement(int bins) const {
   // A part's share of any true drift follows its curvature, which is only known well in total.
   Run whole{};
-  for (std::size_t i = 0; i < cells_.size(); ++i) whole[i % parts] += cells_[i];
   std::vector<Run> runs(cells_.size() / parts / bins);
-  for (std::size_t i = 0; i < cells_.size(); ++i) runs[i / parts / bins][i % parts] += cells_[i];
+  for (std::size_t bin = 0; bin < cells_.size() / parts; ++bin) {
+    Run& run = runs[bin / bins];
+    for (int part = 0; part < parts; ++part) run[part] += cells_[bin * parts + part];
+  }
+  for (const Run& run : runs) {
+    for (int part = 0; part < parts; ++part) whole[part] += run[part];
+  }
+  Curvatures scale{};
+  for (int part = 0; part < parts; ++part)
+    scale[part] = std::max(curvatures_[part], 0.0) / (whole[part].stiffness + 1e-200);
   for (Run& run : runs) {
     Cell all{0, 0, 1e-300};
     for (int part = 0; part < parts; ++part) {
-      run[part].stiffness *= std::max(curvatures_[part], 0.0) / (whole[part].stiffness + 1e-300);
+      run[part].stiffness *= scale[part];
       all += run[part];
     }
+    const double per_stiffness = 1 / all.stiffness;
     for (Cell& cell : run) {
-      const double share = cell.stiffness / all.stiffness;
+      const double share = cell.stiffness * per_stiffness;
       cell.gradient -= share * all.gradient;
       cell.squares = (1 - 2 * share) * cell.squares + share * share * all.squares;
     }
@@ -156,16 +179,22 @@ double PartSums::excess_noise(double runs) const {
 Response PartSums::slow_noise() const {
   const std::vector<Run> runs = disagreement(bins_per_node);
   Response seen{}, expected{};
-  for (int mode = 1; mode <= modes; ++mode) {
-    const int octave = static_cast<int>(std::lround(std::log2(mode)));
-    for (std::size_t first = 0; first < runs.size(); first += nodes) {
-      std::array<double, parts> amplitude{};
+  for (std::size_t first = 0; first < runs.size(); first += nodes) {
+    std::array<std::array<float, parts>, nodes> gradient;
+    std::array<double, nodes> squares{};
+    for (int node = 0; node < nodes; ++node) {
+      for (int part = 0; part < parts; ++part) {
+        gradient[node][part] = static_cast<float>(runs[first + node][part].gradient);
+        squares[node] += runs[first + node][part].squares;
+      }
+    }
+    for (int mode = 1; mode <= modes; ++mode) {
+      const int octave = static_cast<int>(std::lround(std::log2(mode)));
+      std::array<float, parts> amplitude{};
       for (int node = 0; node < nodes; ++node) {
-        const double along = cosine(mode, node);
-        for (int part = 0; part < parts; ++part) {
-          amplitude[part] += along * runs[first + node][part].gradient;
-          expected[octave] += along * along * runs[first + node][part].squares;
-        }
+        const auto along = static_cast<float>(cosine(mode, node));
+        for (int part = 0; part < parts; ++part) amplitude[part] += along * gradient[node][part];
+        expected[octave] += along * along * squares[node];
       }
       for (const double value : amplitude) seen[octave] += value * value;
     }

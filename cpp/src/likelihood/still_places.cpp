@@ -1,9 +1,11 @@
 #include "likelihood/still_places.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
+#include "data/cell_index.hpp"
 #include "likelihood/camera_pull.hpp"
 #include "likelihood/edges.hpp"
 #include "likelihood/neighbourhood.hpp"
@@ -31,44 +33,22 @@ constexpr int stride = 3;
 constexpr float seed_density = 1.5F;
 
 std::vector<float> densities(const Cloud& cloud, const Kernel& kernel, const Job& job) {
-  std::vector<float> density(cloud.size());
-  sum_views(Neighbourhood(cloud, 2, kernel, job), job, 0,
-            [&](int, Row i, const View& view) { density[i] = view.density; });
-  return density;
+  return Neighbourhood(cloud, 2, kernel, job).densities(job);
 }
 
-// The blinks by square cells, for those within one cell's side of a place.
-class Cells {
- public:
-  Cells(const Cloud& cloud, float side) : cloud_(cloud), side_(side), keyed_(cloud.size()) {
-    for (Row i = 0; i < cloud.size(); ++i) {
-      keyed_[i] = {key(cell(cloud[i].position[0]), cell(cloud[i].position[1])), i};
-    }
-    std::ranges::sort(keyed_);
-  }
-
-  template <class Visit>
-  void for_each_near(const std::array<double, 2>& place, const Visit& visit) const {
-    const int x = cell(place[0]);
-    for (int y = cell(place[1]) - 1; y <= cell(place[1]) + 1; ++y) {
-      auto at = std::ranges::lower_bound(keyed_, std::pair{key(x - 1, y), Row{0}});
-      for (; at != keyed_.end() && at->first <= key(x + 1, y); ++at) {
-        const auto& position = cloud_[at->second].position;
-        if (square(position[0] - place[0]) + square(position[1] - place[1]) < square(side_)) {
-          visit(at->second);
-        }
-      }
-    }
-  }
-
- private:
-  [[nodiscard]] int cell(double at) const { return cell_of(static_cast<float>(at) / side_); }
-  static std::int64_t key(int x, int y) { return (std::int64_t{y} << 32) + x; }
-
-  const Cloud& cloud_;
-  float side_;
-  std::vector<std::pair<std::int64_t, Row>> keyed_;
-};
+// By falling `excess`, which is positive, to within a tenth.
+std::vector<Row> rank_roughly(const std::vector<std::pair<float, Row>>& excess) {
+  constexpr int dropped_bits = 20;
+  constexpr Row ranks = 1U << (31 - dropped_bits);
+  const auto rank = [](float value) {
+    return ~std::bit_cast<Row>(value) >> dropped_bits & (ranks - 1);
+  };
+  std::vector<Row> next(ranks), ranked(excess.size());
+  for (const auto& [value, index] : excess) ++next[rank(value)];
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
+  for (const auto& [value, index] : excess) ranked[next[rank(value)]++] = index;
+  return ranked;
+}
 
 // The places that are sharper in `cloud` than in the image whose densities are `sample`, by falling
 // gain.
@@ -76,38 +56,47 @@ std::vector<StillPlace> find_places(const Cloud& cloud, const std::vector<float>
                                     int frames, const Kernel& kernel, const Job& job) {
   const std::vector<float> own = densities(cloud, kernel, job);
   std::vector<float> gain(cloud.size());
-  std::vector<Row> seeds;
+  std::vector<std::pair<float, Row>> seeds;
   for (Row i = 0; i < cloud.size(); ++i) {
-    if (cloud[i].at_edge) continue;
+    if (cloud[i].at_edge || own[i] == sample[i]) continue;
     gain[i] = std::log((kernel.background + own[i]) / (kernel.background + sample[i]));
-    if (gain[i] > 0 && own[i] > seed_density * kernel.background) seeds.push_back(i);
+    if (gain[i] > 0 && own[i] > seed_density * kernel.background)
+      seeds.emplace_back(own[i] - sample[i], i);
   }
-  std::ranges::stable_sort(seeds, std::greater{}, [&](Row i) { return own[i] - sample[i]; });
   if (seeds.empty()) return {};
-  const Cells cells(cloud, kernel.radius());
-  std::vector<bool> tried(cloud.size()), taken(cloud.size());
+  const float radius = kernel.radius();
+  const CellIndex cells(cloud, 2 * radius);
+  const auto for_each_near = [&](float x, float y, const auto& visit) {
+    cells.for_each_near(x, y, radius, [&](const CellIndex::Entry& other) {
+      if (square(other.x - x) + square(other.y - y) < square(radius)) visit(other.index);
+    });
+  };
+  const double per_frame = periods / static_cast<double>(frames);
+  std::vector<std::uint8_t> tried(cloud.size()), taken(cloud.size());
   std::vector<StillPlace> places;
-  for (const Row seed : seeds) {
-    if (tried[seed]) continue;
+  for (const Row seed : rank_roughly(seeds)) {
+    if (tried[seed] != 0) continue;
     std::array<double, periods> gains{};
     std::array<double, 3> sums{0, 0, 0};
-    cells.for_each_near({cloud[seed].position[0], cloud[seed].position[1]}, [&](Row i) {
-      tried[i] = true;
-      if (taken[i]) return;
-      gains[cloud[i].frame() * std::int64_t{periods} / frames] += gain[i];
+    for_each_near(cloud[seed].position[0], cloud[seed].position[1], [&](Row i) {
+      tried[i] = 1;
+      if (taken[i] != 0) return;
+      gains[static_cast<int>(cloud[i].frame() * per_frame)] += gain[i];
       const double weight = std::max(gain[i], 0.0F);
       sums = {sums[0] + weight * cloud[i].position[0], sums[1] + weight * cloud[i].position[1],
               sums[2] + weight};
     });
+    if (std::reduce(gains.begin(), gains.end()) < least_gain) continue;
     std::ranges::sort(gains);
     StillPlace place{{sums[0] / sums[2], sums[1] / sums[2]},
                      std::reduce(gains.begin(), gains.end() - chance_periods),
                      {}};
     if (place.gain < least_gain) continue;
-    cells.for_each_near(place.centre, [&](Row i) {
-      if (!taken[i]) place.blinks.push_back(i);
-      taken[i] = tried[i] = true;
-    });
+    for_each_near(static_cast<float>(place.centre[0]), static_cast<float>(place.centre[1]),
+                  [&](Row i) {
+                    if (taken[i] == 0) place.blinks.push_back(i);
+                    taken[i] = tried[i] = 1;
+                  });
     places.push_back(std::move(place));
     job.poll();
   }

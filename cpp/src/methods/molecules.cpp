@@ -138,10 +138,10 @@ class Candidates {
   double log_likelihood(const Trace& trace) {
     const Kernel& kernel = best().kernel;
     linked_.locate(trace, job_);
-    const double sum = sum_views(Neighbourhood(linked_.cloud, trace.dims(), kernel, job_), job_,
-                                 0.0, [&](double& total, Row, const View& view) {
-                                   total += kernel.log_likelihood(view.density);
-                                 });
+    double sum = 0;
+    for (const float density :
+         Neighbourhood(linked_.cloud, trace.dims(), kernel, job_).densities(job_))
+      sum += kernel.log_likelihood(density);
     return sum / 2 - least_jump_gain * static_cast<double>(trace.jumps.size());
   }
 

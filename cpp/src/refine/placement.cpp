@@ -167,9 +167,8 @@ std::vector<int> find_ambiguous_jumps(const Cloud& cloud, const Kernel& kernel, 
     Cloud beside(head.begin(), head.end());
     for (Blink& point : beside)
       point.position[0] -= static_cast<float>(range) + 2 * kernel.radius();
-    const Information rival =
-        image.match(beside, image.best_shift(beside, range), Job()).information;
-    const Information own = image.match(head, {}, Job()).information;
+    const Information rival = image.match(beside, image.best_shift(beside, range), job).information;
+    const Information own = image.match(head, {}, job).information;
     if (rival.significance() > evident_peak && rival.curvature > rival_curvature * own.curvature) {
       ambiguous[i] = jump;
     }

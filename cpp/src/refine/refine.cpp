@@ -27,6 +27,13 @@ constexpr double finely_settled_move = 0.1;
 constexpr double step_back = 0.3;
 // In kernel widths: the move after which the kernel is chosen, and the blinks are sorted, again.
 constexpr double stale_move = 0.3;
+// The first pass only has to come near, so in a large cloud it matches about this many blinks, or
+// this share of them, as long as the structure then stands out by this many standard errors.
+constexpr double first_blinks = 70'000;
+constexpr double least_first_share = 1.0 / 12;
+constexpr double first_significance = 60;
+// The move after it is mostly new evidence, to which another pass would add at most this share.
+constexpr double left_of_new_move = 0.2;
 // The halves' measure of the jitter is rough, so the smoother may find this many times as much.
 constexpr double jitter_headroom = 1.5;
 // In standard errors: jitter that is not evident enough to follow, but belongs in the error bars.
@@ -40,12 +47,13 @@ struct Move {
 // Also gives `after` the mean of `before`, since the blinks were sorted at that offset.
 Move compare(const Movie& movie, const Trace& before, Trace& after) {
   Move move;
+  const double per_row = 1 / static_cast<double>(movie.size());
   for (int axis = 0; axis < movie.dims; ++axis) {
     double sum = 0;
     double squares = 0;
     double variance = 0;
     for (int t = 0; t < movie.frames(); ++t) {
-      const double share = movie.count(t) / static_cast<double>(movie.size());
+      const double share = movie.count(t) * per_row;
       const double change = after.value[axis][t] - before.value[axis][t];
       sum += share * change;
       squares += share * change * change;
@@ -134,7 +142,7 @@ class Refinement {
       const Kernel& kernel = out_.choice.kernel;
       // Any blur that was chosen on the start may have been for the start's own error.
       const bool provisional = pass == 1 && kernel.step > 0;
-      if (pass == 0 || provisional || unsorted_move_ > stale_move * kernel.width()) choose(pass);
+      if (pass == 0 || provisional || is_stale()) choose(pass);
       if (pass < placing_passes && out_.trace.jumps != placed_) settle_jumps();
       Scores scores = score(pass);
       if (pass + 1 < most_passes && take_back()) continue;
@@ -158,9 +166,14 @@ class Refinement {
     if (last_lateral_move_ > move * movie_.precision[0] && out_.passes < most_passes / 2)
       return move < finely_settled_move;
     // Moves that shrink fast foretell the next, unless the jitter is still being learned.
-    const bool jitters = std::ranges::max(out_.motion.jitter_limit) > 0;
+    const bool jitters = std::ranges::max(out_.motion.jitter_limit) > 0 &&
+                         std::ranges::max(out_.motion.whole_freedom) > 1.5 * out_.motion.freedom;
     return move < settled_move ||
            (!jitters && move < 2 * settled_move && 2 * move * move / move_before_ < settled_move);
+  }
+
+  [[nodiscard]] bool is_stale() const {
+    return unsorted_move_ > stale_move * out_.choice.kernel.width();
   }
 
   [[nodiscard]] bool sees_nothing() const {
@@ -168,13 +181,26 @@ class Refinement {
            least_significance / 2;
   }
 
+  [[nodiscard]] std::size_t first_thinning() const {
+    const Choice& choice = out_.choice;
+    if (out_.rests_on_repeats()) return 1;
+    const double needed =
+        static_cast<double>(choice.sample.size()) *
+        square(first_significance / std::max(choice.information.significance(), 1.0));
+    const double thinning = static_cast<double>(cloud_.size()) / std::max(first_blinks, needed);
+    return static_cast<std::size_t>(std::clamp(thinning, 1.0, 1 / least_first_share));
+  }
+
   void locate() { locate_blinks(movie_, links_, out_.trace, cloud_, job_); }
 
   void choose(int pass) {
     neighbourhood_.reset();
     const Choice* previous = pass > 0 ? &out_.choice : nullptr;
+    const int step = out_.choice.kernel.step;
     out_.choice = choose_kernel(movie_, field_, cloud_, out_.trace, previous, job_, lags_);
-    out_.response = measure_response(out_.choice, movie_.dims, phases_, job_);
+    const Kernel& kernel = out_.choice.kernel;
+    if (pass == 0 || kernel.step != step || is_stale())
+      out_.response = measure_response(out_.choice, movie_.dims, phases_, job_);
     unsorted_move_ = 0;
   }
 
@@ -203,9 +229,10 @@ class Refinement {
     float tile_side = field_.side() / 32;
     while (tile_side < 4 * kernel.radius()) tile_side *= 2;
     measured_.clear();
+    thinning_ = pass == 0 ? first_thinning() : 1;
     Scores scores =
-        score_frames({movie_, links_, phases_, cloud_, out_.trace, tile_side}, *neighbourhood_,
-                     kernel, turn_, pass > 0 ? out_.motion.freedom : 0, job_);
+        score_frames({movie_, links_, phases_, cloud_, out_.trace, tile_side, thinning_},
+                     *neighbourhood_, kernel, turn_, pass > 0 ? out_.motion.freedom : 0, job_);
     for (const Interval frames : ignored_) scores.forget(frames);
     turn_ = scores.turn;
     for (int axis = 0; axis < movie_.dims; ++axis) out_.information[axis] = scores.axes[axis].total;
@@ -235,6 +262,7 @@ class Refinement {
     last_lateral_move_ = move.lateral;
     unsorted_move_ += move.lateral;
     move_before_ = std::exchange(out_.last_move, move.in_errors);
+    if (std::exchange(was_thinned_, thinning_ > 1)) out_.last_move *= left_of_new_move;
     return true;
   }
 
@@ -255,7 +283,7 @@ class Refinement {
     const auto is_cut = [&](int frame) { return std::ranges::binary_search(links_.cuts, frame); };
     if (!movie_.has_blinks || std::ranges::all_of(out_.trace.jumps, is_cut)) return;
     neighbourhood_.reset();
-    links_ = link_blinks(movie_, out_.trace.jumps, true, job_);
+    links_ = link_blinks(movie_, out_.trace.jumps, true, job_, std::move(links_));
   }
 
   const Movie& movie_;
@@ -274,6 +302,8 @@ class Refinement {
   // The trace before the last step, and its significance.
   std::pair<Trace, double> before_;
   std::vector<int> placed_;
+  std::size_t thinning_ = 1;
+  bool was_thinned_ = false;
   double unsorted_move_ = 0;
   double move_before_ = 0;
   double last_lateral_move_ = 0;

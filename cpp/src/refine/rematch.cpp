@@ -104,8 +104,8 @@ std::optional<Trace> find_missed_jump(LinkedMovie& linked, Trace trace, const Ke
     const Cloud points = points_in(cloud, side_of(i + 1, 0));
     const Shift shift = image.best_shift(points, search_range * linked.field.side());
     if (std::hypot(shift[0], shift[1]) < kernel.radius()) return;
-    found[i] = {image.match(points, shift, Job()).log_likelihood -
-                    image.match(points, {}, Job()).log_likelihood,
+    found[i] = {image.match(points, shift, job).log_likelihood -
+                    image.match(points, {}, job).log_likelihood,
                 shift};
   });
   const auto best = std::ranges::max_element(found);

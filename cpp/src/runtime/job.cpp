@@ -1,8 +1,10 @@
 #include "runtime/job.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <mutex>
 #include <string>
 #include <system_error>
 #include <thread>
@@ -59,7 +61,6 @@ void run_on_new_threads(int threads, const std::function<void(int)>& work) {
 
 // Worker 0 is the calling thread. `work` must not throw.
 void run_on_threads(int threads, const std::function<void(int)>& work) {
-  if (threads < 2) return work(0);
 #ifdef UNDRIFT_CAN_FORK
   if (forked) return run_on_new_threads(threads, work);
 #endif
@@ -69,18 +70,92 @@ void run_on_threads(int threads, const std::function<void(int)>& work) {
 #endif
 }
 
+struct Loop {
+  const std::function<void(std::size_t, int)>& task;
+  std::size_t count;
+  std::size_t next = 0;
+  std::atomic<std::size_t> unfinished = count;
+  std::exception_ptr failure = nullptr;
+};
+
+// The threads of an outermost loop. Those that run out of its tasks take up the tasks of the loops
+// that the others have opened since, so a few unequal tasks still keep all of them busy.
+class Team {
+ public:
+  /// Returns how many loops were opened before.
+  std::size_t open(Loop& loop) {
+    const std::scoped_lock lock(mutex_);
+    loops_.emplace_back(opened_, &loop);
+    announce();
+    return opened_++;
+  }
+
+  /// Runs tasks until those of `loop` are finished. Older loops would hold up the return.
+  void work(Loop& loop, std::size_t number, const std::function<void()>& between) {
+    while (true) {
+      const unsigned seen = changes_;
+      if (loop.unfinished == 0) return;
+      if (run_one(number, between)) continue;
+      // Waking a thread takes longer than many loops do.
+      for (int spin = 0; spin < spins && changes_ == seen; ++spin) std::this_thread::yield();
+      changes_.wait(seen);
+    }
+  }
+
+ private:
+  static constexpr int spins = 500;
+
+  void announce() {
+    ++changes_;
+    changes_.notify_all();
+  }
+
+  bool run_one(std::size_t oldest, const std::function<void()>& between) {
+    std::unique_lock lock(mutex_);
+    const auto entry = std::ranges::find_if(loops_, [&](auto own) { return own.first >= oldest; });
+    if (entry == loops_.end()) return false;
+    Loop& loop = *entry->second;
+    const std::size_t index = loop.next++;
+    if (loop.next == loop.count) loops_.erase(entry);
+    const bool failed = loop.failure != nullptr;
+    lock.unlock();
+    try {
+      if (!failed) loop.task(index, 0);
+      if (!failed) between();
+    } catch (...) {
+      lock.lock();
+      if (!loop.failure) loop.failure = std::current_exception();
+      lock.unlock();
+    }
+    if (--loop.unfinished == 0) announce();
+    return true;
+  }
+
+  std::mutex mutex_;
+  // Those with tasks that no thread has taken, by their numbers.
+  std::vector<std::pair<std::size_t, Loop*>> loops_;
+  std::size_t opened_ = 0;
+  std::atomic<unsigned> changes_ = 0;
+};
+
+thread_local Team* team = nullptr;
+// Only the thread that the caller gave us may call back.
+thread_local bool is_helper = false;
+
 }  // namespace
 
 Job::Job(int threads, Progress progress)
     : threads_(usable_threads(threads)), progress_(std::move(progress)) {}
 
 void Job::report(std::string_view stage, double done) {
+  if (is_helper) return;
   stage_ = stage;
   done_ = done;
   poll();
 }
 
 void Job::poll() const {
+  if (is_helper) return;
   if (progress_ && !progress_(stage_, done_)) {
     throw Error("the estimate was cancelled", Error::Kind::cancelled);
   }
@@ -88,24 +163,33 @@ void Job::poll() const {
 }
 
 void Job::poll_if_due() const {
-  if (progress_ && std::chrono::steady_clock::now() - polled_ > poll_interval) poll();
+  if (progress_ && !is_helper && std::chrono::steady_clock::now() - polled_ > poll_interval) poll();
 }
 
 void Job::for_each(std::size_t count, const std::function<void(std::size_t, int)>& task) const {
-  std::atomic<std::size_t> next = 0;
-  std::atomic<bool> failed = false;
-  std::exception_ptr failure;
-  run_on_threads(count > 1 ? threads_ : 1, [&](int worker) {
-    try {
-      for (std::size_t index = next++; index < count && !failed; index = next++) {
-        task(index, worker);
-        if (worker == 0) poll_if_due();
-      }
-    } catch (...) {
-      if (!failed.exchange(true)) failure = std::current_exception();
+  if (count < 2 || threads_ < 2) {
+    for (std::size_t index = 0; index < count; ++index) {
+      task(index, 0);
+      poll_if_due();
     }
-  });
-  if (failure) std::rethrow_exception(failure);
+    return;
+  }
+  Loop loop{task, count};
+  const std::function<void()> between = [this] { poll_if_due(); };
+  if (team != nullptr) {
+    team->work(loop, team->open(loop), between);
+  } else {
+    Team own;
+    own.open(loop);
+    run_on_threads(threads_, [&](int worker) {
+      team = &own;
+      is_helper = worker > 0;
+      own.work(loop, 0, between);
+      team = nullptr;
+      is_helper = false;
+    });
+  }
+  if (loop.failure) std::rethrow_exception(loop.failure);
 }
 
 }  // namespace undrift

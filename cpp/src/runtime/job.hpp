@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <functional>
@@ -19,7 +20,7 @@ class Job {
   [[nodiscard]] int threads() const { return threads_; }
 
   /// Tells the caller where the work stands; throws if they cancel. `stage` must be a literal.
-  /// Call it outside parallel loops only.
+  /// On any thread but the caller's, this and the polls do nothing.
   void report(std::string_view stage, double done);
 
   /// Repeats the last report, so that a long serial loop can be cancelled.
@@ -27,10 +28,17 @@ class Job {
   /// The same, unless the last poll was a moment ago. Cheap enough for every turn of a loop.
   void poll_if_due() const;
 
-  /// Runs task(index, worker) for every index below `count`; worker is below threads().
+  /// Runs task(index, worker) for every index below `count`. A task may run such loops itself.
   /// Polls for cancellation as it goes, and rethrows the first exception of any task.
   /// Results stay the same for any number of threads as long as they depend on `index` alone.
   void for_each(std::size_t count, const std::function<void(std::size_t, int)>& task) const;
+
+  /// Runs each of these, at once where there are threads.
+  template <class... Tasks>
+  void run_all(const Tasks&... tasks) const {
+    const std::array<std::function<void()>, sizeof...(Tasks)> all{std::cref(tasks)...};
+    for_each(all.size(), [&](std::size_t index, int) { all[index](); });
+  }
 
   /// Runs task(begin, end) over [0, count) in pieces of `size`.
   template <class Task>

@@ -32,17 +32,36 @@ T median(std::vector<T> values) {
 
 /// out[t] = the sum over s of in[s] * decay^|t - s|.
 inline std::vector<double> exponential_sums(std::span<const double> in, double decay) {
-  // Flushed before it turns subnormal in a long gap, which would be very slow.
-  const auto carry = [&](double sum) { return std::abs(sum) > 1e-200 ? decay * sum : 0; };
+  // Keeps a sum from turning subnormal in a long gap, which would be very slow.
+  constexpr double floor = 1e-200;
   std::vector<double> out(in.size());
-  double sum = 0;
-  for (std::size_t t = 0; t < in.size(); ++t) out[t] = sum = carry(sum) + in[t];
-  sum = 0;
-  for (std::size_t t = in.size(); t-- > 0;) {
-    out[t] += carry(sum);
-    sum = carry(sum) + in[t];
+  double before = 0;
+  double after = 0;
+  for (std::size_t t = 0, back = in.size(); back-- > 0; ++t) {
+    out[t] += before = decay * before + (in[t] + floor);
+    out[back] += decay * after;
+    after = decay * after + (in[back] + floor);
   }
   return out;
+}
+
+/// The least and the greatest, as std::ranges::minmax, but in vectors. `values` must not be empty.
+template <class T>
+std::array<T, 2> extremes(std::span<const T> values) {
+  constexpr std::size_t width = 8;
+  std::array<T, width> low, high;
+  low.fill(values.back());
+  high.fill(values.back());
+  const auto take = [&](std::size_t first, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      low[i] = values[first + i] < low[i] ? values[first + i] : low[i];
+      high[i] = values[first + i] > high[i] ? values[first + i] : high[i];
+    }
+  };
+  std::size_t first = 0;
+  for (; first + width <= values.size(); first += width) take(first, width);
+  take(first, values.size() - first);
+  return {std::ranges::min(low), std::ranges::max(high)};
 }
 
 /// Three significant digits, with whole numbers written out.

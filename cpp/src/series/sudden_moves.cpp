@@ -18,11 +18,11 @@ void weigh_spans(const CoarseSeries& series, std::size_t axis, const std::vector
   const auto speed = [&](int a, int b) {
     return (series.value[axis][b] - series.value[axis][a]) / time(a, b);
   };
-  std::vector<double> excess, misses;
+  std::vector<double> excess, misses, near;
   for (SuddenMove& span : spans) {
     const int a = span.before;
     const int b = span.after;
-    std::vector<double> near;
+    near.clear();
     for (const int to : {a - 1, a, b + 1, b + 2}) {
       if (to > 0 && smooth[to]) near.push_back(speed(to - 1, to));
     }

@@ -48,17 +48,8 @@ void allow_for_pull(const Movie& movie, double held, int axis, Trace& trace) {
   }
 }
 
-void examine_camera(const LinkedMovie& linked, const Refined& refined, const Cloud& sample,
-                    Finding& finding, const Job& job) {
-  CameraPull pull;
-  job.for_each(2, [&](std::size_t task, int) {
-    if (task == 0) {
-      finding.has_still_places =
-          !find_still_places(linked, sample, finding.trace, finding.kernel, Job()).empty();
-    } else {
-      pull = measure_camera_pull(linked, sample, finding.trace, finding.kernel, Job());
-    }
-  });
+void judge_camera(const LinkedMovie& linked, const Refined& refined, const CameraPull& pull,
+                  Finding& finding) {
   const auto [lone, lasting] = total(refined.matches);
   const double matched = lone.matched + lasting.matched;
   const double curvature =
@@ -80,13 +71,16 @@ void examine_camera(const LinkedMovie& linked, const Refined& refined, const Clo
     allow_for_pull(linked.movie, finding.held_back, axis, finding.trace);
 }
 
-void examine_z(const LinkedMovie& linked, const Refined& refined, Finding& finding,
-               const Job& job) {
+ZRange z_range_of(const LinkedMovie& linked, const Refined& refined, const Job& job) {
   // Slow drift in z is seen over long lags, unless the error bars already allow for a chain of
   // repeats.
-  Kernel kernel = finding.kernel;
+  Kernel kernel = refined.choice.kernel;
   if (!refined.rests_on_repeats()) kernel.blind_frames = long_lag(linked);
-  const auto [held, stillness] = measure_z_range(refined.choice.sample, kernel, finding.trace, job);
+  return measure_z_range(refined.choice.sample, kernel, refined.trace, job);
+}
+
+void judge_z(const LinkedMovie& linked, const Refined& refined, ZRange range, Finding& finding) {
+  const auto [held, stillness] = range;
   finding.objections.no_axial_detail =
       held > most_held_back ||
       (1 - held) * refined.information[2].significance() < least_significance;
@@ -120,17 +114,33 @@ Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
   }
   if (against.no_structure) return finding;
   against.unsettled = !(refined.last_move < restless_move);
-  Continuity seen = inspect(linked, refined, job);
-  against.broken = seen.broken;
-  against.ambiguous_jumps = find_ambiguous_jumps(linked.cloud, finding.kernel, finding.trace,
-                                                 longest_period * linked.field.side(), job);
-  finding.unmatched = std::move(seen.unmatched);
   const Cloud sample = thin_evenly(linked.cloud);
-  Rigidity rigidity = measure_rigidity(linked, refined.choice, sample, finding.trace, job);
+  const Trace& trace = refined.trace;
+  const Kernel& kernel = finding.kernel;
+  Continuity seen;
+  Rigidity rigidity;
+  CameraPull pull;
+  ZRange range;
+  job.run_all([&] { seen = inspect(linked, refined, job); },
+              [&] {
+                finding.has_still_places =
+                    !find_still_places(linked, sample, trace, kernel, job).empty();
+              },
+              [&] {
+                against.ambiguous_jumps = find_ambiguous_jumps(
+                    linked.cloud, kernel, trace, longest_period * linked.field.side(), job);
+              },
+              [&] { rigidity = measure_rigidity(linked, refined.choice, sample, trace, job); },
+              [&] { pull = measure_camera_pull(linked, sample, trace, kernel, job); },
+              [&] {
+                if (linked.movie.dims == 3) range = z_range_of(linked, refined, job);
+              });
+  against.broken = seen.broken;
+  finding.unmatched = std::move(seen.unmatched);
   finding.allow_for_deformation(rigidity.motion);
   finding.suspects = std::move(rigidity.suspects);
-  examine_camera(linked, refined, sample, finding, job);
-  if (linked.movie.dims == 3) examine_z(linked, refined, finding, job);
+  judge_camera(linked, refined, pull, finding);
+  if (linked.movie.dims == 3) judge_z(linked, refined, range, finding);
   return finding;
 }
 

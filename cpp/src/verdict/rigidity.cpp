@@ -98,10 +98,10 @@ Rigidity measure_rigidity(const LinkedMovie& linked, const Choice& choice, Cloud
   std::array<CellScores, 2> scores;
   std::array<std::array<double, 3>, 2> motion{};
   job.for_each(2, [&](std::size_t task, int) {
-    if (task == 0) mark_edges(thinned, linked.field, trace, wide.radius(), Job());
+    if (task == 0) mark_edges(thinned, linked.field, trace, wide.radius(), job);
     scores[task] = task == 0
-                       ? score_cells(grid, thinned, trace, 2, wide, Job())
-                       : score_cells(grid, choice.sample, trace, linked.movie.dims, narrow, Job());
+                       ? score_cells(grid, thinned, trace, 2, wide, job)
+                       : score_cells(grid, choice.sample, trace, linked.movie.dims, narrow, job);
     motion[task] = shared_motion(grid, scores[task]);
   });
   return {
@@ -157,10 +157,10 @@ LooseCells cells_that_follow(LinkedMovie& linked, const Trace& other, const Trac
     gain.resize(linked.cloud.size());
     // Each pair is seen from both of its ends.
     const float weight = each == &other ? 0.5F : -0.5F;
-    sum_views(Neighbourhood(linked.cloud, trace.dims(), kernel, job), job, 0,
-              [&](int&, Row i, const View& view) {
-                gain[i] += weight * kernel.log_likelihood(view.density);
-              });
+    const std::vector<float> densities =
+        Neighbourhood(linked.cloud, trace.dims(), kernel, job).densities(job);
+    for (std::size_t i = 0; i < gain.size(); ++i)
+      gain[i] += weight * static_cast<float>(kernel.log_likelihood(densities[i]));
   }
   const CellGrid grid(linked, named_cells, periods);
   std::vector<double> gains(grid.cells()), shares(grid.cells());
