@@ -20,9 +20,8 @@ constexpr double largest_sample = 1'000'000;
 constexpr double least_share = 1.0 / 64;
 // The sample grows until its predictive_z per bin is this.
 constexpr double enough_predictive_z = 1.5;
-// After a grid on which it is this, the next needs only this share of the blinks, unless it is the
-// last.
-constexpr double ample_predictive_z = 2.8;
+// After an ample match, a grid that is not the last needs only this share of the blinks, or this
+// many in a bin.
 constexpr double guided_share = 0.35;
 constexpr double least_guided_bin = 24;
 // The first grid has this many pixels across the field, and the last one pixels of this many
@@ -111,6 +110,7 @@ class Descent {
     found_.predictive_z = descend(
         pixel_ladder(finest_only ? finest : side / coarsest_pixels, finest), 0,
         [&](double pixel, int radius, bool eased) { return lateral(pixel, radius, eased); });
+    found_.ample = found_.predictive_z >= ample_predictive_z * std::sqrt(bins()) && roughness_ == 0;
     if (movie_.dims == 3 && found_.predictive_z >= least_predictive_z) {
       const double cell = 3 * least_jump_[0] / least_jump_pixels;
       descend(pixel_ladder(field_.width(2) / wide_radius, 1.5 * movie_.precision[2]), 2,
@@ -176,7 +176,8 @@ class Descent {
       const bool first = pixel == pixels.front() && pixels.size() > 1;
       const int radius = first_axis == 0 && (guided || first) ? narrow_radius : wide_radius;
       const bool eased = ample && !repeated && pixel != pixels.back();
-      const Followed followed = follow(make_grid(pixel, radius, eased), bins_.times, radius, job_);
+      const Followed followed = follow(make_grid(pixel, radius, eased), bins_.times, radius,
+                                       pixel != pixels.back(), job_);
       ample = followed.predictive_z >= ample_predictive_z * std::sqrt(bins());
       best = std::max(best, followed.predictive_z);
       if (followed.shifts.empty() && guided && first_axis == 0) roughness_ = 1;

@@ -132,7 +132,8 @@ class Mixture {
 
 }  // namespace
 
-Followed follow(GridPoints grid, std::span<const double> times, int radius, const Job& job) {
+Followed follow(GridPoints grid, std::span<const double> times, int radius, bool guides,
+                const Job& job) {
   score_pixels_once(grid);
   const std::size_t bins = grid.bins();
   const Pixel reach{radius, grid.flat ? 0 : radius};
@@ -184,12 +185,17 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
     }
     chain.windows[bin] = Box::around(nearest(centre), reach);
   }
+  const bool ample = guides && predictive_z >= ample_predictive_z * std::sqrt(bins);
+  const std::size_t first = ample ? bins - 1 - bins / 6 : 0;
+  chain.windows.erase(chain.windows.begin(), chain.windows.begin() + static_cast<int>(first));
+  chain.times.erase(chain.times.begin(), chain.times.begin() + static_cast<int>(first));
   chain.learns_step = true;
   chain.step_variance /= 6;
   std::vector<std::optional<Shift>> own(bins);
   forward_backward(
       chain,
-      [&](std::size_t bin, Patch& logs) {
+      [&](std::size_t index, Patch& logs) {
+        const std::size_t bin = first + index;
         add_log_likelihood(image, grid.bin(bin), footprints[bin], mixture.scoring(), logs);
         const Spread spread = spread_of(logs);
         soften(logs, spread);
@@ -200,7 +206,8 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
       },
       // The prior picks the peak, but it would smear a jump and hold back a fast start. A bin that
       // is sharp enough places itself.
-      [&](std::size_t bin, const Patch& posterior) {
+      [&](std::size_t index, const Patch& posterior) {
+        const std::size_t bin = first + index;
         const Shift likely = peak(posterior);
         const Shift alone = own[bin].value_or(likely);
         const bool same_peak = std::hypot(alone[0] - likely[0], alone[1] - likely[1]) < peak_reach;

@@ -10,7 +10,8 @@
 namespace undrift {
 
 /// Throws Error for settings that make no sense.
-correlation::Estimate correlate(const Movie& movie, const Correlation& method, Job& job);
+correlation::Estimate correlate(const Movie& movie, const Correlation& method, Job& job,
+                                correlation::Bin bin = correlation::Bin::best);
 
 /// The drift of every frame, with its jumps, found from no starting point. The cost is bounded by
 /// `method.max_localizations`; about 50,000 are enough for a start.

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "kernels/dispatch.hpp"
+#include "runtime/numbers.hpp"
+
 namespace undrift::correlation {
 namespace {
 
@@ -11,25 +14,26 @@ using Taps = std::array<float, 2 * mask_reach + 1>;
 // A separable filter that takes the values outside for zero.
 std::vector<float> filtered(std::span<const float> values, Reach reach, const Taps& taps) {
   const int width = reach.width();
-  const int size = static_cast<int>(values.size());
-  std::vector<float> along_y(size + 2 * mask_reach * reach.height());
-  const int padded = width + 2 * mask_reach;
-  for (int y = 0; y < reach.height(); ++y) {
-    float* const out = &along_y[y * padded + mask_reach];
-    const int last = std::min(reach.height() - 1, y + mask_reach);
-    for (int from = std::max(0, y - mask_reach); from <= last; ++from) {
-      const float tap = taps[from - y + mask_reach];
-      for (int x = 0; x < width; ++x) out[x] += tap * values[from * width + x];
+  const int height = reach.height();
+  const int stride = (width + lanes - 1) / lanes * lanes + 2 * mask_reach;
+  const int top = reach.y > 0 ? mask_reach : 0;
+  std::vector<float> padded((height + 2 * top) * stride), along_y(height * stride + mask_reach);
+  std::vector<float> both(height * stride);
+  for (int y = 0; y < height; ++y)
+    std::copy_n(&values[y * width], width, &padded[(y + top) * stride]);
+  const auto add_strip = kernels().add_strip;
+  for (int x = 0; x < width; x += lanes) {
+    for (int k = -top; k <= top; ++k) {
+      add_strip({&along_y[x + mask_reach], stride}, {&padded[(k + top) * stride + x], stride},
+                height, taps[k + mask_reach]);
     }
   }
-  std::vector<float> result(size);
-  for (int y = 0; y < reach.height(); ++y) {
-    for (int x = 0; x < width; ++x) {
-      float sum = 0;
-      for (std::size_t k = 0; k < taps.size(); ++k) sum += taps[k] * along_y[y * padded + x + k];
-      result[y * width + x] = sum;
-    }
+  for (int x = 0; x < width; x += lanes) {
+    for (std::size_t k = 0; k < taps.size(); ++k)
+      add_strip({&both[x], stride}, {&along_y[x + k], stride}, height, taps[k]);
   }
+  std::vector<float> result(values.size());
+  for (int y = 0; y < height; ++y) std::copy_n(&both[y * stride], width, &result[y * width]);
   return result;
 }
 
@@ -65,11 +69,13 @@ void Correlogram::remove_field(double height, Shift centre, Shift field) {
                            (overlap(reach_.y, 1) + overlap(-reach_.y, 1)) / 4;
   if (height * at_border > border()) height = border() / at_border;
   if (at_border == 0) return;
+  std::vector<float> across;
+  for (int dx = -reach_.x; dx <= reach_.x; ++dx)
+    across.push_back(static_cast<float>(overlap(dx, 0)));
   for (int dy = -reach_.y; dy <= reach_.y; ++dy) {
-    const double row = height * overlap(dy, 1);
-    for (int dx = -reach_.x; dx <= reach_.x; ++dx) {
-      at(dx, dy) -= static_cast<float>(row * overlap(dx, 0));
-    }
+    const auto own = static_cast<float>(height * overlap(dy, 1));
+    float* row = &at(-reach_.x, dy);
+    for (std::size_t x = 0; x < across.size(); ++x) row[x] -= own * across[x];
   }
 }
 
@@ -80,14 +86,16 @@ void Correlogram::remove_background() {
   Taps box;
   box.fill(1);
   const std::vector<float> sums = filtered(values_, reach_, box);
-  const auto inside = [](int shift, int reach) {
-    return mask_reach + 1 + std::min(mask_reach, reach - std::abs(shift));
+  const auto per_inside = [](int shift, int reach) {
+    return 1 / static_cast<float>(mask_reach + 1 + std::min(mask_reach, reach - std::abs(shift)));
   };
+  std::vector<float> across;
+  for (int dx = -reach_.x; dx <= reach_.x; ++dx) across.push_back(per_inside(dx, reach_.x));
   const float* sum = sums.data();
-  for (int dy = -reach_.y; dy <= reach_.y; ++dy) {
-    for (int dx = -reach_.x; dx <= reach_.x; ++dx) {
-      at(dx, dy) -= *sum++ / static_cast<float>(inside(dx, reach_.x) * inside(dy, reach_.y));
-    }
+  for (int dy = -reach_.y; dy <= reach_.y; ++dy, sum += across.size()) {
+    const float own = per_inside(dy, reach_.y);
+    float* row = &at(-reach_.x, dy);
+    for (std::size_t x = 0; x < across.size(); ++x) row[x] -= own * across[x] * sum[x];
   }
 }
 
@@ -127,7 +135,9 @@ Correlogram::Shift Correlogram::sharpness() const {
 
 std::optional<Correlogram::Shift> Correlogram::peak() const {
   const std::vector<float> smooth = filtered(values_, reach_, centred_mask());
-  const int highest = static_cast<int>(std::ranges::max_element(smooth) - smooth.begin());
+  const auto top = std::ranges::find(smooth, extremes<float>(smooth)[1]);
+  if (top == smooth.end()) return std::nullopt;
+  const int highest = static_cast<int>(top - smooth.begin());
   const int row = highest / reach_.width();
   Shift centre{static_cast<double>(highest % reach_.width() - reach_.x),
                static_cast<double>(row - reach_.y)};

@@ -45,8 +45,8 @@ struct Stage {
 
 class PairSearch {
  public:
-  PairSearch(const Movie& movie, const Correlation& method, Job& job)
-      : movie_(movie), method_(method), job_(job), alignment_(movie, job) {}
+  PairSearch(const Movie& movie, const Correlation& method, Bin bin, Job& job)
+      : movie_(movie), method_(method), bin_(bin), job_(job), alignment_(movie, job) {}
 
   Evidence run() {
     job_.report("searching", 0);
@@ -167,6 +167,7 @@ class PairSearch {
       stage.count = stage.count * 2 / 3;
       take(measure(start));
     }
+    if (bin_ == Bin::first && !too_fine(stage.round)) return;
     const auto improves = [&](const Round& round) {
       if (too_fine(stage.round)) return round.outliers < stage.round.outliers;
       const bool finer = round.pass.view.bin < stage.round.pass.view.bin;
@@ -261,6 +262,7 @@ class PairSearch {
 
   const Movie& movie_;
   const Correlation& method_;
+  Bin bin_;
   Job& job_;
   Alignment alignment_;
   /// The multiple of the scouts' rows and products that the data turned out to need.
@@ -269,7 +271,7 @@ class PairSearch {
 
 }  // namespace
 
-Evidence gather_evidence(const Movie& movie, const Correlation& method, Job& job) {
+Evidence gather_evidence(const Movie& movie, const Correlation& method, Bin bin, Job& job) {
   if (movie.size() < least_rows) {
     throw Error("correlation needs at least " + std::to_string(least_rows) +
                 " usable localizations, and there are " + std::to_string(movie.size()));
@@ -279,7 +281,7 @@ Evidence gather_evidence(const Movie& movie, const Correlation& method, Job& job
         "correlation needs at least 2 segments, but nearly all localizations share a frame");
   }
   if (method.segment_frames) segments_by_frames(movie, *method.segment_frames, {});
-  return PairSearch(movie, method, job).run();
+  return PairSearch(movie, method, bin, job).run();
 }
 
 }  // namespace undrift::correlation

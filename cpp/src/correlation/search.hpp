@@ -18,7 +18,10 @@ struct Evidence {
   double axial_bin_size = 0;
 };
 
+/// The best bin takes several rounds to find. A start for another method can do without it.
+enum class Bin { best, first };
+
 /// Throws Error if the movie is too small to cut into segments.
-Evidence gather_evidence(const Movie& movie, const Correlation& method, Job& job);
+Evidence gather_evidence(const Movie& movie, const Correlation& method, Bin bin, Job& job);
 
 }  // namespace undrift::correlation

@@ -23,6 +23,8 @@ constexpr std::size_t correlated_rows = 50'000;
 constexpr int most_rematches = 3;
 // More stretches than this that match nothing are no excursions, but a start that has failed.
 constexpr std::size_t most_stretches = 16;
+// Of the rows: fewer than this that match nothing are too few for another method to place.
+constexpr double segment_share = 0.02;
 // Of the log-likelihood: what the edges of the field can add to a trace that slips to stay with
 // them.
 constexpr double slip_loss = 0.03;
@@ -62,8 +64,11 @@ class Candidates {
   void from_grids() {
     linked_.locate_raw(job_);
     CoarseTrace start = search_coarsely(linked_.movie, linked_.field, linked_.cloud, job_);
-    const bool seen = start.predictive_z >= least_predictive_z;
-    if (seen || all_.empty()) add(std::move(start.trace), seen);
+    if (start.predictive_z < least_predictive_z) {
+      if (all_.empty()) all_.push_back(nothing_found(linked_));
+    } else if (add(std::move(start.trace)) && start.ample) {
+      all_.front().thin = all_.front().chained;
+    }
   }
 
   // A slip gains next to nothing, and a stage seldom jumps by just a period, so the trace without
@@ -74,7 +79,7 @@ class Candidates {
          ++round) {
       Trace start = best().trace;
       remove_jumps(best().objections.ambiguous_jumps, start);
-      Finding joined = develop(std::move(start), true);
+      Finding joined = develop(std::move(start));
       if (gain(joined.trace) < -slip_loss * log_likelihood(best().trace)) return;
       all_ = {std::move(joined)};
     }
@@ -90,10 +95,10 @@ class Candidates {
   // Whether another start has arrived within the error bars of the best.
   [[nodiscard]] bool agree() const {
     const std::array<Size, 3> sizes = measure(linked_.movie, best().trace);
-    return std::ranges::any_of(std::span(all_).subspan(1), [&](const Finding& other) {
-      return square(lateral_distance(linked_.movie, best().trace, other.trace)) <
-             sizes[0].error + sizes[1].error;
-    });
+    return seconded_ || std::ranges::any_of(std::span(all_).subspan(1), [&](const Finding& other) {
+             return square(lateral_distance(linked_.movie, best().trace, other.trace)) <
+                    sizes[0].error + sizes[1].error;
+           });
   }
 
   [[nodiscard]] bool saw_structure() const { return saw_structure_; }
@@ -102,7 +107,11 @@ class Candidates {
     Correlation wide;
     wide.max_localizations = correlated_rows;
     try {
-      add(correlate_segments(linked_.movie, wide, job_));
+      Trace start = correlate_segments(linked_.movie, wide, job_);
+      // From so near, it could only come to the same peak.
+      seconded_ = !best().objections.any() &&
+                  lateral_distance(linked_.movie, start, best().trace) < best().kernel.width() / 2;
+      if (!seconded_) add(std::move(start));
     } catch (const Error& error) {
       if (error.kind() == Error::Kind::cancelled) throw;
     }
@@ -110,9 +119,9 @@ class Candidates {
 
   // Keeps the likeliest first, and returns whether this is it. A trace that was fitted to no
   // structure can always fit a little.
-  bool add(Trace start, bool saw_structure = true) {
-    saw_structure_ = saw_structure_ || saw_structure;
-    Finding found = develop(std::move(start), saw_structure);
+  bool add(Trace start) {
+    saw_structure_ = true;
+    Finding found = develop(std::move(start));
     const bool better = all_.empty() || (!found.objections.no_structure &&
                                          (best().objections.no_structure || gain(found.trace) > 0));
     all_.insert(better ? all_.begin() : all_.end(), std::move(found));
@@ -146,15 +155,14 @@ class Candidates {
   }
 
   Finding settle(Trace start, std::span<const Interval> bridged = {}) {
-    return examine(linked_, refine(linked_, std::move(start), job_, bridged), job_);
+    Finding found = examine(linked_, refine(linked_, std::move(start), job_, bridged), job_);
+    return found;
   }
 
   // Frames that match nothing are sought elsewhere, or else bridged, which often brings them back.
-  Finding develop(Trace start, bool saw_structure) {
+  Finding develop(Trace start) {
     Finding found = settle(std::move(start));
-    if (!saw_structure) found.objections.no_structure = true;
-    for (int round = 0; round < most_rematches && saw_structure && !found.unmatched.empty();
-         ++round) {
+    for (int round = 0; round < most_rematches && !found.unmatched.empty(); ++round) {
       if (found.unmatched.size() > most_stretches) break;
       const std::vector<Interval> bridged =
           rematch(linked_, found.unmatched, found.kernel, found.trace, job_);
@@ -171,11 +179,13 @@ class Candidates {
   Job& job_;
   std::vector<Finding> all_;
   bool saw_structure_ = false;
+  bool seconded_ = false;
 };
 
-bool is_in_doubt(const Finding& found) {
+bool is_in_doubt(const Movie& movie, const Finding& found) {
   const Objections& against = found.objections;
-  return against.no_structure || against.broken || against.unsettled || !found.unmatched.empty();
+  return against.no_structure || against.broken || against.unsettled ||
+         share_of_rows(movie, found.unmatched) > segment_share;
 }
 
 // With next to no curvature the steps are all noise. Standing still is then the better guess.
@@ -207,13 +217,14 @@ void replicate(const Movie& movie, Finding& whole, bool whole_needed_correlation
 std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* start) {
   Candidates candidates(movie, job);
   if (start != nullptr) candidates.add(*start);
-  if (start == nullptr || is_in_doubt(candidates.best())) candidates.from_grids();
+  if (start == nullptr || is_in_doubt(movie, candidates.best())) candidates.from_grids();
   // No translation fits a sample that deforms, so another start would be in vain.
   const std::array<double, 3>& unremoved = candidates.best().unremoved;
   if (unremoved[0] + unremoved[1] > square(movie.precision[0]))
     return {std::move(candidates).finish(), true};
   const bool grids_failed = candidates.best().objections.no_structure;
-  if (is_in_doubt(candidates.best()) || candidates.best().thin) candidates.from_correlation();
+  if (is_in_doubt(movie, candidates.best()) || candidates.best().thin)
+    candidates.from_correlation();
   if (candidates.best().thin || candidates.best().objections.broken) candidates.from_missed_jumps();
   candidates.without_slips();
   const bool confirmed = candidates.agree();

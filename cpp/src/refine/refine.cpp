@@ -17,6 +17,7 @@ namespace {
 
 constexpr int most_passes = 16;
 constexpr int hopeful_passes = 2;
+constexpr int stalled_passes = 3;
 // After these, the smoother alone decides on the jumps, so that the two cannot go in circles.
 constexpr int placing_passes = 4;
 // In standard errors: a move after which the next would change nothing that matters. An error of
@@ -149,7 +150,7 @@ class Refinement {
       if (!step(pass, scores) || (pass >= hopeful_passes && sees_nothing())) break;
       const bool unplaced =
           pass + 1 < placing_passes && !std::ranges::includes(placed_, out_.trace.jumps);
-      if (pass > 0 && has_settled() && !unplaced) break;
+      if (pass > 0 && (has_settled() || has_stalled()) && !unplaced) break;
       cut_links_at_jumps();
     }
     if (turn_ && !measured_.empty()) {
@@ -170,6 +171,11 @@ class Refinement {
                          std::ranges::max(out_.motion.whole_freedom) > 1.5 * out_.motion.freedom;
     return move < settled_move ||
            (!jitters && move < 2 * settled_move && 2 * move * move / move_before_ < settled_move);
+  }
+
+  // The steps are then down to the noise of the choices that each pass makes anew.
+  [[nodiscard]] bool has_stalled() const {
+    return passes_without_gain_ >= stalled_passes && out_.last_move < 2 * settled_move;
   }
 
   [[nodiscard]] bool is_stale() const {
@@ -262,6 +268,8 @@ class Refinement {
     last_lateral_move_ = move.lateral;
     unsorted_move_ += move.lateral;
     move_before_ = std::exchange(out_.last_move, move.in_errors);
+    passes_without_gain_ = move.in_errors < least_move_ * 0.9 ? 0 : passes_without_gain_ + 1;
+    least_move_ = std::min(least_move_, move.in_errors);
     if (std::exchange(was_thinned_, thinning_ > 1)) out_.last_move *= left_of_new_move;
     return true;
   }
@@ -306,6 +314,8 @@ class Refinement {
   bool was_thinned_ = false;
   double unsorted_move_ = 0;
   double move_before_ = 0;
+  double least_move_ = std::numeric_limits<double>::infinity();
+  int passes_without_gain_ = 0;
   double last_lateral_move_ = 0;
   double step_share_ = 1;
 };

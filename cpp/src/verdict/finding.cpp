@@ -104,7 +104,8 @@ Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
   finding.freedom = effective_freedom(refined.response, refined.motion.freedom);
   finding.seams = linked.seams;
   finding.kernel = refined.choice.kernel;
-  finding.thin = refined.rests_on_repeats() || refined.lateral_significance() < sure_significance;
+  finding.chained = refined.rests_on_repeats();
+  finding.thin = finding.chained || refined.lateral_significance() < sure_significance;
   Objections& against = finding.objections;
   // A structure that is faint in every direction is not one that lacks a direction.
   const double clearest =
@@ -141,6 +142,18 @@ Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
   finding.suspects = std::move(rigidity.suspects);
   judge_camera(linked, refined, pull, finding);
   if (linked.movie.dims == 3) judge_z(linked, refined, range, finding);
+  return finding;
+}
+
+Finding nothing_found(const LinkedMovie& linked) {
+  const Movie& movie = linked.movie;
+  Finding finding;
+  finding.trace = Trace(movie.dims, movie.frames());
+  for (int axis = 0; axis < movie.dims; ++axis)
+    std::ranges::fill(finding.trace.variance[axis], square<double>(linked.field.width(axis)));
+  finding.seams = linked.seams;
+  finding.kernel = narrowest_kernel(movie, linked.cloud);
+  finding.thin = finding.objections.no_structure = true;
   return finding;
 }
 

@@ -45,6 +45,8 @@ struct Finding {
   std::vector<int> seams;
   /// The error bars rest on small errors about the right peak, and that is not assured.
   bool thin = false;
+  /// See Refined::rests_on_repeats.
+  bool chained = false;
   /// Some places stand still with the camera.
   bool has_still_places = false;
   /// The share of the drift that rims or uneven light may hide. It is in the error bars.
@@ -72,6 +74,9 @@ struct Finding {
 
 /// Gathers the evidence from the trace alone. `linked` is as `refine` left it.
 Finding examine(const LinkedMovie& linked, Refined refined, const Job& job);
+
+/// For a movie in which a search saw no structure. A trace that was fitted to it would be noise.
+Finding nothing_found(const LinkedMovie& linked);
 
 /// In precisions: the RMS distance beyond which two traces see different peaks.
 constexpr double distinct_traces = 1.5;
