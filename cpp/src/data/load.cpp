@@ -6,11 +6,14 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <utility>
 
 #include "data/movie.hpp"
 #include "data/precision.hpp"
 #include "data/survey.hpp"
 #include "data/timed.hpp"
+#include "kernels/wide.hpp"
+#include "runtime/numbers.hpp"
 #include "undrift/error.hpp"
 
 namespace undrift {
@@ -57,28 +60,30 @@ struct Summary {
 Summary summarize(const Localizations& locs, const RowFilter& filter, std::size_t begin,
                   std::size_t end) {
   Summary sum;
-  RowBlock::Values frames;
-  for (std::size_t from = begin; from < end; from += frames.size()) {
-    const std::size_t count = std::min(frames.size(), end - from);
-    locs.frame.read(from, count, frames.data());
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::int64_t frame = to_frame(frames[i]);
-      sum.ascending = sum.ascending && frame >= sum.last;
-      sum.first = std::min(sum.first, frame);
-      sum.last = std::max(sum.last, frame);
+  RowBlock block;
+  double frame = std::numeric_limits<double>::quiet_NaN();
+  double label = frame;
+  for (std::size_t from = begin; from < end; from += RowBlock::capacity) {
+    const std::size_t count = std::min(RowBlock::capacity, end - from);
+    locs.frame.read(from, count, block.frame.data());
+    for (const double own : std::span(block.frame).first(count)) {
+      if (own == frame) continue;
+      const std::int64_t number = to_frame(frame = own);
+      sum.ascending = sum.ascending && number >= sum.last;
+      sum.first = std::min(sum.first, number);
+      sum.last = std::max(sum.last, number);
+    }
+    filter.read_usable(from, end, block, sum.left_out, false);
+    sum.kept += block.count;
+    for (int axis = 0; axis < filter.dims() && block.count > 0; ++axis) {
+      const auto [low, high] = extremes<double>({block.position[axis].data(), block.count});
+      sum.low[axis] = std::min(sum.low[axis], low);
+      sum.high[axis] = std::max(sum.high[axis], high);
+    }
+    for (std::size_t i = 0; i < block.count && locs.channel.present(); ++i) {
+      if (block.channel[i] != label) sum.add_channel(label = block.channel[i]);
     }
   }
-  double label = std::numeric_limits<double>::quiet_NaN();
-  filter.scan(begin, end, sum.left_out, [&](const RowBlock& block, std::size_t i) {
-    ++sum.kept;
-    for (int axis = 0; axis < filter.dims(); ++axis) {
-      sum.low[axis] = std::min(sum.low[axis], block.position[axis][i]);
-      sum.high[axis] = std::max(sum.high[axis], block.position[axis][i]);
-    }
-    if (locs.channel.present() && block.channel[i] != label) {
-      sum.add_channel(label = block.channel[i]);
-    }
-  });
   return sum;
 }
 
@@ -115,20 +120,29 @@ struct Copier {
     return static_cast<std::int64_t>(block.frame[i]) - movie.first_frame;
   }
 
-  void copy(const RowBlock& block, std::size_t i, std::size_t row) const {
+  // The block's row i goes to row_of(i).
+  template <class RowOf>
+  void copy(const RowBlock& block, const RowOf& row_of) const {
+    const std::size_t count = block.count;
     for (int axis = 0; axis < movie.dims; ++axis) {
-      movie.position[axis][row] = static_cast<float>(block.position[axis][i] - movie.origin[axis]);
+      float* to = movie.position[axis].data();
+      const double origin = movie.origin[axis];
+      for (std::size_t i = 0; i < count; ++i)
+        to[row_of(i)] = static_cast<float>(block.position[axis][i] - origin);
     }
-    const auto stated = [&](int one, int other) {
-      const double a = block.precision[one][i];
-      const double b = block.precision[other][i];
-      return usable_precision(a) && usable_precision(b) ? static_cast<float>(a * a + b * b) / 2 : 0;
-    };
-    if (filter.states_precision(0)) movie.stated_variance[0][row] = stated(0, 1);
-    if (filter.states_precision(2)) movie.stated_variance[1][row] = stated(2, 2);
-    if (movie.channels > 1) {
-      movie.channel[row] = std::ranges::lower_bound(labels, block.channel[i]) - labels.begin();
+    for (const int part : {0, 1}) {
+      float* to = movie.stated_variance[part].data();
+      for (std::size_t i = 0; to != nullptr && i < count; ++i) {
+        const double a = block.precision[2 * part][i];
+        const double b = block.precision[1 + part][i];
+        const double variance = (a * a + b * b) / 2;
+        to[row_of(i)] =
+            static_cast<float>(usable_precision(a) ? (usable_precision(b) ? variance : 0) : 0);
+      }
     }
+    for (std::size_t i = 0; i < count && movie.channels > 1; ++i)
+      movie.channel[row_of(i)] =
+          std::ranges::lower_bound(labels, block.channel[i]) - labels.begin();
   }
 };
 
@@ -142,12 +156,19 @@ void copy_ascending(const Copier& copier, std::size_t count, const std::vector<S
     std::vector<std::pair<std::size_t, Row>> frames;
     std::size_t row = offset[begin / piece_rows];
     LeftOut ignored;
-    copier.filter.scan(begin, end, ignored, [&](const RowBlock& block, std::size_t i) {
-      const std::size_t frame = copier.frame(block, i);
-      if (frames.empty() || frames.back().first != frame) frames.emplace_back(frame, 0);
-      ++frames.back().second;
-      copier.copy(block, i, row++);
-    });
+    RowBlock block;
+    double frame = infinity;
+    for (std::size_t from = begin; from < end; from += RowBlock::capacity, row += block.count) {
+      copier.filter.read_usable(from, end, block, ignored, true);
+      for (std::size_t i = 0; i < block.count; ++i) {
+        if (std::exchange(frame, block.frame[i]) != block.frame[i])
+          frames.emplace_back(copier.frame(block, i), static_cast<Row>(row + i));
+      }
+      with_wide_vectors([&] { copier.copy(block, [row](std::size_t i) { return row + i; }); });
+    }
+    // From each run's first row to its length.
+    for (auto run = frames.rbegin(); run != frames.rend(); ++run)
+      run->second = static_cast<Row>(std::exchange(row, run->second) - run->second);
     runs[begin / piece_rows] = std::move(frames);
   });
   std::vector<Row>& start = copier.movie.frame_start;
@@ -158,19 +179,25 @@ void copy_ascending(const Copier& copier, std::size_t count, const std::vector<S
 }
 
 void copy_unordered(const Copier& copier, std::size_t count, const Job& job) {
-  const auto scan = [&](const auto& keep) {
+  RowBlock block;
+  const auto for_blocks = [&](bool precision, const auto& take) {
     LeftOut ignored;
-    for (std::size_t begin = 0; begin < count; begin += 32 * piece_rows) {
-      copier.filter.scan(begin, std::min(count, begin + 32 * piece_rows), ignored, keep);
-      job.poll();
+    for (std::size_t from = 0; from < count; from += RowBlock::capacity) {
+      copier.filter.read_usable(from, count, block, ignored, precision);
+      take();
+      job.poll_if_due();
     }
   };
   std::vector<Row>& start = copier.movie.frame_start;
-  scan([&](const RowBlock& block, std::size_t i) { ++start[copier.frame(block, i) + 1]; });
+  for_blocks(false, [&] {
+    for (std::size_t i = 0; i < block.count; ++i) ++start[copier.frame(block, i) + 1];
+  });
   std::partial_sum(start.begin(), start.end(), start.begin());
   std::vector<Row> next = start;
-  scan([&](const RowBlock& block, std::size_t i) {
-    copier.copy(block, i, next[copier.frame(block, i)]++);
+  for_blocks(true, [&] {
+    std::array<Row, RowBlock::capacity> rows;
+    for (std::size_t i = 0; i < block.count; ++i) rows[i] = next[copier.frame(block, i)]++;
+    copier.copy(block, [&](std::size_t i) { return rows[i]; });
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "kernels/wide.hpp"
@@ -58,6 +59,28 @@ Cloud thin_evenly(const Cloud& cloud, std::size_t count) {
   for (std::size_t i = 0; i < sample.size(); ++i)
     sample[i] = cloud[i * step + scramble(i, 0) % step];
   return sample;
+}
+
+Movie movie_of(const Cloud& blinks, const Movie& movie, int length) {
+  Movie out;
+  out.dims = movie.dims;
+  out.channels = movie.channels;
+  out.extent = movie.extent;
+  out.precision = movie.precision;
+  out.frame_start.assign(Job::pieces(movie.frames(), length) + 1, 0);
+  Cloud sorted = blinks;
+  std::ranges::stable_sort(sorted, {}, [&](const Blink& blink) {
+    return std::pair{blink.frame() / length, blink.position[1]};
+  });
+  for (const Blink& blink : sorted) {
+    ++out.frame_start[blink.frame() / length + 1];
+    for (int axis = 0; axis < out.dims; ++axis) out.position[axis].push_back(blink.position[axis]);
+    out.lateral_variance.push_back(blink.variance[0]);
+    if (out.dims == 3) out.axial_variance.push_back(blink.variance[1]);
+    if (out.channels > 1) out.channel.push_back(static_cast<std::uint8_t>(blink.layer));
+  }
+  std::partial_sum(out.frame_start.begin(), out.frame_start.end(), out.frame_start.begin());
+  return out;
 }
 
 }  // namespace undrift

@@ -19,4 +19,7 @@ Cloud take_sample(const Cloud& cloud, const TileSample& tiles, double most, cons
 /// loses neighbours, but no small part of the field is missed.
 Cloud thin_evenly(const Cloud& cloud, std::size_t count = 16'000);
 
+/// A movie like `movie` whose rows are these blinks, and whose frames are `length` of its own.
+Movie movie_of(const Cloud& blinks, const Movie& movie, int length);
+
 }  // namespace undrift

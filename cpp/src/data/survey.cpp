@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string>
 
+#include "kernels/wide.hpp"
 #include "runtime/numbers.hpp"
 #include "undrift/error.hpp"
 
@@ -21,7 +22,7 @@ std::vector<double> sample(const Column& column, std::size_t count, const Accept
   std::vector<double> values;
   if (!column.present()) return values;
   for (std::size_t k = 0; k < std::min(count, sample_size); ++k) {
-    const double turn = std::fmod(static_cast<double>(k) * 0.6180339887498949, 1.0);
+    const double turn = static_cast<std::uint32_t>(k * 0x9E3779B9U) * 0x1p-32;
     const auto spread = static_cast<std::size_t>(turn * static_cast<double>(count));
     const double value = column[count <= sample_size ? k : spread];
     if (accept(value)) values.push_back(value);
@@ -156,15 +157,47 @@ void RowFilter::bound_axis(int axis) {
   high_[axis] = std::min(high + margin, middle + reach);
 }
 
-void RowFilter::read(std::size_t from, std::size_t end, RowBlock& block) const {
+void RowFilter::read(std::size_t from, std::size_t end, RowBlock& block, bool precision) const {
   block.first = from;
   block.count = std::min(RowBlock::capacity, end - from);
   if (locs_.frame.present()) locs_.frame.read(from, block.count, block.frame.data());
   if (locs_.channel.present()) locs_.channel.read(from, block.count, block.channel.data());
   for (int axis = 0; axis < dims_; ++axis) {
     locs_.position[axis].read(from, block.count, block.position[axis].data());
-    if (stated_[axis]) locs_.precision[axis].read(from, block.count, block.precision[axis].data());
+    if (stated_[axis] && precision)
+      locs_.precision[axis].read(from, block.count, block.precision[axis].data());
   }
+}
+
+bool RowFilter::all_usable(const RowBlock& block) const {
+  if (unstated_ == Unstated::leave_out || !exclude_.empty()) return false;
+  return with_wide_vectors([&] {
+    std::size_t within = 0;
+    for (int axis = 0; axis < dims_; ++axis) {
+      const double low = low_[axis], high = high_[axis];
+      for (const double at : std::span(block.position[axis]).first(block.count))
+        within += (at >= low ? 1U : 0U) & (at <= high ? 1U : 0U);
+    }
+    return within == dims_ * block.count;
+  });
+}
+
+void RowFilter::read_usable(std::size_t from, std::size_t end, RowBlock& block, LeftOut& left_out,
+                            bool precision) const {
+  read(from, end, block, precision || unstated_ == Unstated::leave_out);
+  if (all_usable(block)) return;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < block.count; ++i) {
+    if (!is_usable(block, i, left_out)) continue;
+    if (locs_.frame.present()) block.frame[kept] = block.frame[i];
+    if (locs_.channel.present()) block.channel[kept] = block.channel[i];
+    for (int axis = 0; axis < dims_; ++axis) {
+      block.position[axis][kept] = block.position[axis][i];
+      if (stated_[axis] && precision) block.precision[axis][kept] = block.precision[axis][i];
+    }
+    ++kept;
+  }
+  block.count = kept;
 }
 
 bool RowFilter::excluded(const RowBlock& block, std::size_t i) const {

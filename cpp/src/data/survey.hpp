@@ -36,7 +36,9 @@ void require_rows(const Localizations& locs);
 /// Throws Error unless `value` is a whole number that a double holds exactly.
 std::int64_t to_frame(double value);
 
-inline bool usable_precision(double value) { return value > 1e-12 && value < 1e12; }
+inline bool usable_precision(double value) {
+  return (value > 1e-12 ? 1 : 0) + (value < 1e12 ? 1 : 0) == 2;
+}
 
 /// One of a few rows that lie so far in time from the rest that they must be wrong.
 struct Stray {
@@ -74,23 +76,34 @@ class RowFilter {
   void scan(std::size_t begin, std::size_t end, LeftOut& left_out, const Keep& keep) const {
     RowBlock block;
     for (std::size_t from = begin; from < end; from += RowBlock::capacity) {
-      read(from, end, block);
+      read(from, end, block, true);
       for (std::size_t i = 0; i < block.count; ++i) {
-        if (!in_field(block, i)) {
-          ++left_out.bad_position;
-        } else if (unstated_ == Unstated::leave_out && !has_precision(block, i)) {
-          ++left_out.bad_precision;
-        } else if (!exclude_.empty() && excluded(block, i)) {
-          ++left_out.excluded;
-        } else {
-          keep(block, i);
-        }
+        if (is_usable(block, i, left_out)) keep(block, i);
       }
     }
   }
 
+  /// Fills `block` with the usable rows of one block's worth from `from` on, and counts the others.
+  /// The precision is read only on request.
+  void read_usable(std::size_t from, std::size_t end, RowBlock& block, LeftOut& left_out,
+                   bool precision) const;
+
  private:
-  void read(std::size_t from, std::size_t end, RowBlock& block) const;
+  bool is_usable(const RowBlock& block, std::size_t i, LeftOut& left_out) const {
+    if (!in_field(block, i)) {
+      ++left_out.bad_position;
+    } else if (unstated_ == Unstated::leave_out && !has_precision(block, i)) {
+      ++left_out.bad_precision;
+    } else if (!exclude_.empty() && excluded(block, i)) {
+      ++left_out.excluded;
+    } else {
+      return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool all_usable(const RowBlock& block) const;
+  void read(std::size_t from, std::size_t end, RowBlock& block, bool precision) const;
   void bound_axis(int axis);
   [[nodiscard]] bool excluded(const RowBlock& block, std::size_t i) const;
 

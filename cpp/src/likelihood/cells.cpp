@@ -22,45 +22,6 @@ constexpr double seeming_widths = 0.25;
 // In standard errors: the curvature that an axis needs to say anything.
 constexpr double least_significance = 5;
 
-struct Offset {
-  double value = 0;
-  double information = 0;
-};
-
-// One axis of one half, or of both, by period and cell, less each cell's mean over each epoch.
-std::vector<Offset> offsets(const CellGrid& grid, const CellScores& scores, int axis,
-                            std::span<const int> sides) {
-  std::vector<Offset> all(scores.halves.size());
-  for (int first = 0; first < grid.periods(); first += grid.periods_per_epoch()) {
-    for (int cell = 0; cell < grid.cells(); ++cell) {
-      Offset sum{0, Information::tiny};
-      for (int period = first; period < first + grid.periods_per_epoch(); ++period) {
-        const std::size_t at = period * grid.cells() + cell;
-        for (const int side : sides) {
-          all[at].value += scores.halves[at][side].score[axis];
-          all[at].information += scores.halves[at][side].information[axis];
-        }
-        sum = {sum.value + all[at].value, sum.information + all[at].information};
-      }
-      for (int period = first; period < first + grid.periods_per_epoch(); ++period) {
-        Offset& own = all[period * grid.cells() + cell];
-        own.value = own.value / (own.information + Information::tiny) - sum.value / sum.information;
-      }
-    }
-  }
-  return all;
-}
-
-void remove_translation(const CellGrid& grid, std::vector<Offset>& all) {
-  for (int period = 0; period < grid.periods(); ++period) {
-    const std::span cells = std::span(all).subspan(period * grid.cells(), grid.cells());
-    Offset sum{0, Information::tiny};
-    for (const Offset& own : cells)
-      sum = {sum.value + own.information * own.value, sum.information + own.information};
-    for (Offset& own : cells) own.value -= sum.value / sum.information;
-  }
-}
-
 }  // namespace
 
 CellGrid::CellGrid(const LinkedMovie& linked, int side, int periods)
@@ -174,59 +135,17 @@ CellScores score_cells(const CellGrid& grid, const Cloud& cloud, const Trace& tr
   return scores;
 }
 
-std::array<double, 3> shared_motion(const CellGrid& grid, const CellScores& scores) {
-  // x and y are tested together.
-  std::array<double, 3> agreement{}, weight{};
-  std::array<double, 2> variance{}, disagreement{}, freedom{};
-  for (int axis = 0; axis < 3; ++axis) {
-    std::array<std::vector<Offset>, 2> halves{offsets(grid, scores, axis, std::array{0}),
-                                              offsets(grid, scores, axis, std::array{1})};
-    for (std::vector<Offset>& half : halves) remove_translation(grid, half);
-    for (std::size_t i = 0; i < halves[0].size(); ++i) {
-      const auto [a, b] = std::pair{halves[0][i], halves[1][i]};
-      if (a.information <= 0 || b.information <= 0) continue;
-      const double both = a.information * b.information / (a.information + b.information);
-      agreement[axis] += both * a.value * b.value;
-      weight[axis] += both;
-      variance[axis / 2] += both / (a.information + b.information);
-      disagreement[axis / 2] += both * square(a.value - b.value);
-      ++freedom[axis / 2];
-    }
+CellScores merge_cells(const CellGrid& grid, const CellScores& scores) {
+  const int side = grid.side() / 2;
+  CellScores merged{decltype(scores.halves)(scores.halves.size() / 4),
+                    {},
+                    scores.seeming_motion,
+                    scores.structures};
+  for (int i = 0; i < std::ssize(scores.halves); ++i) {
+    const int to = i / grid.side() / 2 * side + i % grid.side() / 2;
+    for (const int half : {0, 1}) merged.halves[to][half] += scores.halves[i][half];
   }
-  std::array<double, 3> motion{};
-  for (int axis = 0; axis < 3; ++axis) {
-    const int part = axis / 2;
-    const double sum = part == 0 ? agreement[0] + agreement[1] : agreement[2];
-    // The halves' own disagreement shows how much noisier the scores are than they claim.
-    const double excess = std::max(disagreement[part] / (freedom[part] + Information::tiny), 1.0);
-    const bool seeming =
-        part == 0 && sum < (weight[0] + weight[1]) * scores.seeming_motion_of(grid.cells());
-    if (!seeming && sum > evident_deformation * excess * std::sqrt(variance[part])) {
-      motion[axis] = std::max(agreement[axis], 0.0) / weight[axis];
-    }
-  }
-  return motion;
-}
-
-std::vector<CellMotion> motion_by_cell(const CellGrid& grid, const CellScores& scores) {
-  std::vector<double> squares(grid.cells()), weight(grid.cells(), Information::tiny);
-  for (const int axis : {0, 1}) {
-    const std::vector<Offset> all = offsets(grid, scores, axis, std::array{0, 1});
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      squares[i % grid.cells()] += all[i].information * square(all[i].value);
-      weight[i % grid.cells()] += all[i].information / 2;
-    }
-  }
-  // The usual cell shows how much noisier the scores are than they claim.
-  std::vector<double> seen{2.0 * grid.periods()};
-  std::ranges::copy_if(squares, std::back_inserter(seen), [](double own) { return own > 0; });
-  const double usual = std::max(2.0 * grid.periods(), quantile(seen, 0.4));
-  std::vector<CellMotion> motion(grid.cells());
-  for (int cell = 0; cell < grid.cells(); ++cell) {
-    const double own = squares[cell] / weight[cell];
-    motion[cell] = {own, squares[cell] / usual, own <= 2 * scores.seeming_motion};
-  }
-  return motion;
+  return merged;
 }
 
 }  // namespace undrift

@@ -1,4 +1,4 @@
-// The blinks' scores by place and time, which show how far the sample is from rigid.
+// The blinks' scores by place and time, in two halves that share no molecule.
 #pragma once
 
 #include <algorithm>
@@ -39,6 +39,13 @@ class CellGrid {
 /// other times is score / information.
 struct CellScore {
   std::array<double, 3> score{}, information{};
+
+  void operator+=(const CellScore& other) {
+    for (int axis = 0; axis < 3; ++axis) {
+      score[axis] += other.score[axis];
+      information[axis] += other.information[axis];
+    }
+  }
 };
 
 struct CellScores {
@@ -63,22 +70,7 @@ struct CellScores {
 CellScores score_cells(const CellGrid& grid, const Cloud& cloud, const Trace& trace, int dims,
                        const Kernel& kernel, const Job& job);
 
-/// In nm², per axis and in the mean over the blinks: the motion of the cells against each other on
-/// which the two halves agree. It is 0 unless it is evident.
-std::array<double, 3> shared_motion(const CellGrid& grid, const CellScores& scores);
-
-struct CellMotion {
-  /// Against the trace, in nm² over x and y.
-  double squared = 0;
-  /// Its chi-squared, over that of the usual cell.
-  double evidence = 0;
-  /// It is no more than a structure may seem to move.
-  bool seeming = true;
-};
-
-std::vector<CellMotion> motion_by_cell(const CellGrid& grid, const CellScores& scores);
-
-/// In standard errors: the agreement between the halves that shows a deformation.
-constexpr double evident_deformation = 5;
+/// The scores of a grid with half as many cells along each side, without their centres.
+CellScores merge_cells(const CellGrid& grid, const CellScores& scores);
 
 }  // namespace undrift

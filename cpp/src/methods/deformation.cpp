@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <iterator>
 #include <utility>
 
+#include "basdi/coarse.hpp"
+#include "basdi/follow.hpp"
 #include "data/compare.hpp"
 #include "data/sample.hpp"
 #include "likelihood/camera_pull.hpp"
@@ -27,7 +29,9 @@ constexpr double settled_search = 0.15;
 constexpr double tolerable_rest = 0.5;
 // Of the blinks: the most that can be loose while the others are the sample.
 constexpr double most_loose = 0.5;
-constexpr Row least_suspect_rows = 200;
+// A suspect's own trace needs this many blinks, and has no more steps in time than this.
+constexpr std::size_t least_suspect_blinks = 100;
+constexpr int suspect_frames = 512;
 
 // In precisions.
 double unremoved(const Movie& movie, const Finding& finding) {
@@ -50,7 +54,8 @@ void search(DeformationFit& fit, const LinkedMovie& linked, const Finding& rigid
   }
 }
 
-void refine(DeformationFit& fit, const LinkedMovie& linked, const Trace& trace, const Job& job) {
+void refine_fit(DeformationFit& fit, const LinkedMovie& linked, const Trace& trace,
+                const Job& job) {
   Kernel kernel =
       choose_kernel(linked.movie, linked.field, fit.straightened(linked.cloud, trace, job), trace,
                     nullptr, job, Lags::long_only)
@@ -77,7 +82,7 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
     linked.locate(trace, job);
     if (round == 0 && unremoved(linked.movie, rigid) > tolerable_rest)
       search(fit, linked, rigid, job);
-    refine(fit, linked, trace, job);
+    refine_fit(fit, linked, trace, job);
     Deformation deformation = fit.release_translation(trace);
     if (deformation.model == Model::rigid) return std::nullopt;
     const double before = unremoved(linked.movie, round > 0 ? best.finding : rigid);
@@ -128,39 +133,54 @@ Finding without_loose_cells(const Movie& movie, const Finding& rigid, const Loos
   return found;
 }
 
-// Its rim then moves with the sample, and its own trace is only what `trace` leaves.
-Movie corrected(Movie movie, const Trace& trace) {
+// What `trace` leaves of the motion of one region, if that stands out from its error. The region is
+// cut from the corrected blinks, so that its rim moves with the sample.
+std::optional<Refined> follow_region(const LinkedMovie& linked, const Trace& trace,
+                                     const Region& region, Job& job) {
+  const Movie& movie = linked.movie;
   const std::array<Size, 3> sizes = measure(movie, trace);
-  for (int axis = 0; axis < movie.dims; ++axis) {
-    for (int t = 0; t < movie.frames(); ++t) {
-      const auto drift = static_cast<float>(trace.value[axis][t] - sizes[axis].mean);
-      for (Row row = movie.frame_start[t]; row < movie.frame_start[t + 1]; ++row)
-        movie.position[axis][row] -= drift;
-    }
+  Cloud blinks;
+  std::ranges::copy_if(linked.cloud, std::back_inserter(blinks), [&](const Blink& blink) {
+    return region.holds(blink.position[0] + sizes[0].mean, blink.position[1] + sizes[1].mean);
+  });
+  if (blinks.size() < least_suspect_blinks) return std::nullopt;
+  const int length = movie.frames() / suspect_frames + 1;
+  const Movie part = movie_of(blinks, movie, length);
+  LinkedMovie own(part, job);
+  own.locate_raw(job);
+  CoarseTrace start = search_coarsely(part, own.field, own.cloud, job);
+  if (start.predictive_z < least_predictive_z) return std::nullopt;
+  Refined found = refine(own, std::move(start.trace), job);
+  const std::array<Size, 3> seen = measure(part, found.trace);
+  const double motion = seen[0].motion + seen[1].motion;
+  if (found.lateral_significance() < least_significance / 2 ||
+      motion < std::max(square(tolerable_rest * movie.precision[0]),
+                        2 * (seen[0].error + seen[1].error)))
+    return std::nullopt;
+  Trace whole = trace;
+  for (int axis = 0; axis < trace.dims(); ++axis) {
+    for (int t = 0; t < trace.frames(); ++t)
+      whole.value[axis][t] += found.trace.value[axis][t / length];
   }
-  return movie;
+  found.trace = std::move(whole);
+  return found;
 }
 
 // A region that moves far no longer matches itself, so its scores only hint at it. A suspect gets a
 // trace of its own, and the cells of the whole field choose between the two.
 LooseCells follow_suspects(const Movie& movie, const Finding& found, Job& job) {
   if (found.suspects.empty()) return {};
-  const Movie steady = corrected(movie, found.trace);
-  for (const Region& suspect : found.suspects) {
-    const Movie part = part_of(steady, [&](float x, float y) { return suspect.holds(x, y); });
-    if (part.size() < least_suspect_rows) continue;
-    Finding own = follow_molecules(part, job);
-    for (int axis = 0; axis < movie.dims; ++axis) {
-      std::vector<double>& value = own.trace.value[axis];
-      std::ranges::transform(value, found.trace.value[axis], value.begin(), std::plus{});
-    }
-    if (own.objections.no_structure || may_be_captured(part, own.trace) ||
-        lateral_distance(part, own.trace, found.trace) < tolerable_rest * movie.precision[0])
-      continue;
-    LinkedMovie linked(movie, job);
-    LooseCells loose = cells_that_follow(linked, own.trace, found.trace, found.kernel, job);
+  LinkedMovie linked(movie, job);
+  linked.locate(found.trace, job);
+  std::vector<std::optional<Refined>> traces(found.suspects.size());
+  job.for_each(traces.size(), [&](std::size_t i, int) {
+    traces[i] = follow_region(linked, found.trace, found.suspects[i], job);
+  });
+  for (const std::optional<Refined>& own : traces) {
+    if (!own || may_be_captured(movie, own->trace)) continue;
+    LooseCells loose = cells_that_follow(linked, own->trace, found.trace, found.kernel, job);
     // A trace gains about its degrees of freedom on the rows that it was fitted to.
-    if (loose.gain > 4 * least_jump_gain + 2 * own.freedom) return loose;
+    if (loose.gain > 4 * least_jump_gain + 2 * own->motion.freedom) return loose;
   }
   return {};
 }

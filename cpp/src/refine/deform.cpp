@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "likelihood/cell_motion.hpp"
 #include "likelihood/edges.hpp"
 #include "likelihood/information.hpp"
 #include "series/smooth.hpp"

@@ -7,7 +7,7 @@
 #include "data/compare.hpp"
 #include "data/sample.hpp"
 #include "likelihood/camera_pull.hpp"
-#include "likelihood/cells.hpp"
+#include "likelihood/cell_motion.hpp"
 #include "likelihood/edges.hpp"
 #include "likelihood/match.hpp"
 #include "likelihood/neighbourhood.hpp"
@@ -92,21 +92,27 @@ Kernel wide_kernel(const LinkedMovie& linked, const Kernel& chosen, std::size_t 
 Rigidity measure_rigidity(const LinkedMovie& linked, const Choice& choice, Cloud thinned,
                           const Trace& trace, const Job& job) {
   const CellGrid grid(linked, measured_cells, periods);
+  const CellGrid fine(linked, 2 * measured_cells, periods);
   Kernel narrow = choice.kernel;
   narrow.blind_frames = long_lag(linked);
   const Kernel wide = wide_kernel(linked, choice.kernel, thinned.size());
   std::array<CellScores, 2> scores;
-  std::array<std::array<double, 3>, 2> motion{};
-  job.for_each(2, [&](std::size_t task, int) {
-    if (task == 0) mark_edges(thinned, linked.field, trace, wide.radius(), job);
-    scores[task] = task == 0
-                       ? score_cells(grid, thinned, trace, 2, wide, job)
-                       : score_cells(grid, choice.sample, trace, linked.movie.dims, narrow, job);
-    motion[task] = shared_motion(grid, scores[task]);
-  });
-  return {
-      {std::max(motion[0][0], motion[1][0]), std::max(motion[0][1], motion[1][1]), motion[1][2]},
-      suspects_among(grid, scores, linked.movie.precision[0])};
+  job.run_all(
+      [&] {
+        mark_edges(thinned, linked.field, trace, wide.radius(), job);
+        scores[0] = score_cells(fine, thinned, trace, 2, wide, job);
+      },
+      [&] { scores[1] = score_cells(fine, choice.sample, trace, linked.movie.dims, narrow, job); });
+  Rigidity rigidity;
+  for (CellScores& own : scores) {
+    const std::array<double, 3> smooth = smooth_motion(fine, own);
+    own = merge_cells(fine, own);
+    const std::array<double, 3> shared = shared_motion(grid, own);
+    for (int axis = 0; axis < 3; ++axis)
+      rigidity.motion[axis] = std::max({rigidity.motion[axis], smooth[axis], shared[axis]});
+  }
+  rigidity.suspects = suspects_among(grid, scores, linked.movie.precision[0]);
+  return rigidity;
 }
 
 LooseCells find_loose_cells(const LinkedMovie& linked, const Trace& trace, const Kernel& chosen,
