@@ -25,8 +25,7 @@ Field::Field(const Movie& movie) {
 }
 
 // The tiles form a slanted lattice, which covers the field more evenly than a random choice.
-TileSample::TileSample(const Field& field, double share, float least_side) {
-  constexpr double tiles = 24;
+TileSample::TileSample(const Field& field, double share, float least_side, double tiles) {
   const double side = std::max<double>(field.side() * std::sqrt(share / tiles), least_side);
   per_side_ = static_cast<float>(1 / side);
   // However dense the field, a few tiles must fall on it.

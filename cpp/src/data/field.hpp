@@ -23,7 +23,7 @@ struct Field {
 /// of rows, they keep each point's neighbours.
 class TileSample {
  public:
-  TileSample(const Field& field, double share, float least_side);
+  TileSample(const Field& field, double share, float least_side, double tiles = 24);
 
   [[nodiscard]] bool holds(float x, float y) const {
     const std::uint32_t tile = static_cast<std::uint32_t>(cell_of(x * per_side_)) +

@@ -19,6 +19,8 @@ constexpr float tile_radii = 4;
 // it.
 constexpr double structure_widths = 10;
 constexpr double seeming_widths = 0.25;
+// More structures than this seem to move too little to be worth counting.
+constexpr std::size_t most_structures = 1 << 16;
 // In standard errors: the curvature that an axis needs to say anything.
 constexpr double least_significance = 5;
 
@@ -29,6 +31,7 @@ CellGrid::CellGrid(const LinkedMovie& linked, int side, int periods)
   for (int axis = 0; axis < 2; ++axis) {
     low_[axis] = linked.field.low[axis];
     size_[axis] = linked.field.width(axis) / static_cast<float>(side);
+    per_size_[axis] = 1 / size_[axis];
   }
   const Phases phases(linked.movie, linked.seams);
   epochs_ = phases.epochs();
@@ -37,13 +40,6 @@ CellGrid::CellGrid(const LinkedMovie& linked, int side, int periods)
         static_cast<int>(phases.at(t) * static_cast<float>(periods) / Phases::bins_per_epoch),
         periods * epochs_ - 1);
   }
-}
-
-int CellGrid::cell_of(float x, float y) const {
-  const auto along = [&](float at, int axis) {
-    return std::clamp(undrift::cell_of((at - low_[axis]) / size_[axis]), 0, side_ - 1);
-  };
-  return along(y, 1) * side_ + along(x, 0);
 }
 
 Region CellGrid::region_of(int cell) const {
@@ -89,32 +85,37 @@ CellScores score_cells(const CellGrid& grid, const Cloud& cloud, const Trace& tr
   const double width =
       std::sqrt(totals.matched / std::max(totals.parts[0].curvature, Information::tiny));
   const auto per_structure = static_cast<float>(1 / (structure_widths * width));
-  std::vector<double> by_structure(std::bit_ceil(cloud.size()));
-  const Region one = grid.region_of(0);
-  const float per_tile =
-      1 / std::max(tile_radii * kernel.radius(), static_cast<float>(one.high[0] - one.low[0]) / 4);
-  for (std::size_t i = 0; i < cloud.size(); ++i) {
-    const Blink& blink = cloud[i];
-    const auto raw = [&](int axis) {
-      return blink.position[axis] + static_cast<float>(trace.value[axis][blink.frame()]);
-    };
-    const int cell = grid.cell_of(raw(0), raw(1));
-    const int side =
-        (cell_of(blink.position[0] * per_tile) + cell_of(blink.position[1] * per_tile)) & 1;
-    CellScore& own = scores.halves[grid.period_of(blink.frame()) * grid.cells() + cell][side];
-    for (int axis = 0; axis < dims; ++axis) {
-      own.score[axis] -= seen[i].gradient[axis];
-      own.information[axis] += seen[i].stiffness[axis / 2];
+  std::vector<float> by_structure(std::bit_ceil(std::min(cloud.size(), most_structures)));
+  const Region first = grid.region_of(0);
+  const float per_tile = 1 / std::max(tile_radii * kernel.radius(),
+                                      static_cast<float>(first.high[0] - first.low[0]) / 4);
+  with_wide_vectors([&] {
+    for (std::size_t i = 0; i < cloud.size(); ++i) {
+      const Blink& blink = cloud[i];
+      const Seen one = seen[i];
+      if (one.stiffness[0] == 0) continue;
+      const int frame = blink.frame();
+      const std::array<float, 2> raw{blink.position[0] + static_cast<float>(trace.value[0][frame]),
+                                     blink.position[1] + static_cast<float>(trace.value[1][frame])};
+      const int cell = grid.cell_of(raw[0], raw[1]);
+      const auto tile = [&](int axis, float per_side) {
+        return cell_of(blink.position[axis] * per_side);
+      };
+      const int side = (tile(0, per_tile) + tile(1, per_tile)) & 1;
+      CellScore& own = scores.halves[grid.period_of(frame) * grid.cells() + cell][side];
+      for (int axis = 0; axis < 3; ++axis) {
+        own.score[axis] -= one.gradient[axis];
+        own.information[axis] += one.stiffness[axis / 2];
+      }
+      for (const int part : {0, 1}) {
+        stiffness[part] += one.stiffness[part];
+        scores.centres[cell][part] += one.stiffness[0] * raw[part];
+      }
+      weights[cell] += one.stiffness[0];
+      const std::uint32_t structure = scramble(tile(0, per_structure), tile(1, per_structure));
+      by_structure[structure & (by_structure.size() - 1)] += one.stiffness[0];
     }
-    for (const int part : {0, 1}) {
-      stiffness[part] += seen[i].stiffness[part];
-      scores.centres[cell][part] += seen[i].stiffness[0] * raw(part);
-    }
-    weights[cell] += seen[i].stiffness[0];
-    const std::uint32_t structure = scramble(cell_of(blink.position[0] * per_structure),
-                                             cell_of(blink.position[1] * per_structure));
-    by_structure[structure & (by_structure.size() - 1)] += seen[i].stiffness[0];
-  }
+  });
   scores.seeming_motion = square(seeming_widths * width);
   scores.structures =
       square(stiffness[0]) / std::inner_product(by_structure.begin(), by_structure.end(),

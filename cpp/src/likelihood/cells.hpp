@@ -25,13 +25,19 @@ class CellGrid {
   [[nodiscard]] int periods() const { return periods_ * epochs_; }
   [[nodiscard]] int periods_per_epoch() const { return periods_; }
   [[nodiscard]] int period_of(int frame) const { return period_[frame]; }
-  [[nodiscard]] int cell_of(float x, float y) const;
+  [[nodiscard]] int cell_of(float x, float y) const {
+    const auto along = [&](float at, int axis) {
+      const float cells = std::max(0.0F, (at - low_[axis]) * per_size_[axis]);
+      return static_cast<int>(std::min(cells, static_cast<float>(side_ - 1)));
+    };
+    return along(y, 1) * side_ + along(x, 0);
+  }
   /// From the movie's origin.
   [[nodiscard]] Region region_of(int cell) const;
 
  private:
   int side_, periods_, epochs_;
-  std::array<float, 2> low_{}, size_{};
+  std::array<float, 2> low_{}, size_{}, per_size_{};
   std::vector<int> period_;
 };
 

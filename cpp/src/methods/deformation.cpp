@@ -22,9 +22,17 @@ namespace {
 constexpr std::size_t search_blinks = 40'000;
 constexpr int most_rounds = 3;
 constexpr int most_steps = 6;
-// In standard errors, or in kernel widths for the search: a move that leaves little to do.
-constexpr double settled_move = 1;
-constexpr double settled_search = 0.15;
+constexpr double first_blinks = 50'000;
+constexpr double least_first_share = 1.0 / 8;
+constexpr int first_steps = 2;
+constexpr double first_tiles = 1000;
+// A move that leaves little to do: in the fit's standard errors, in those of the translation, and
+// for the search in kernel widths.
+constexpr double settled_move = 0.5;
+constexpr double settled_beside_trace = 0.3;
+constexpr double settled_search = 0.07;
+// The second step is at most about this share of the first.
+constexpr double usual_next_step = 0.5;
 // In precisions: motion that is left after a fit, beyond which the model has failed somewhere.
 constexpr double tolerable_rest = 0.5;
 // Of the blinks: the most that can be loose while the others are the sample.
@@ -42,29 +50,44 @@ double unremoved(const Movie& movie, const Finding& finding) {
   return most;
 }
 
+// Steps until the next one is not expected to move the sample by `negligible` nm, or by much beside
+// the fit's own error.
+void converge(DeformationFit& fit, const Cloud& cloud, const Trace& trace, const Kernel& kernel,
+              double negligible, const Job& job) {
+  double before = 0;
+  for (int i = 0; i < most_steps; ++i) {
+    const auto [moved, in_errors] = fit.step(cloud, trace, kernel, job);
+    const double next = i == 0 ? usual_next_step : std::min(moved / before, 1.0);
+    if (next * moved < negligible || next * in_errors < settled_move) return;
+    before = moved;
+  }
+}
+
 // Wide kernels find the edge of a field that has moved far, and ever narrower ones take over.
 void search(DeformationFit& fit, const LinkedMovie& linked, const Finding& rigid, const Job& job) {
   const Cloud sample = thin_evenly(linked.cloud, search_blinks);
   for (int step = wide_kernel(linked, rigid.kernel, sample.size()).step; step > 1; step -= 2) {
     const Kernel kernel = long_lag_kernel(linked, rigid.kernel, step, sample.size());
-    for (int i = 0; i < most_steps; ++i) {
-      const auto move = fit.step(sample, rigid.trace, kernel, job);
-      if (move[0] < settled_search * kernel.width() || move[1] < settled_move) break;
-    }
+    converge(fit, sample, rigid.trace, kernel, settled_search * kernel.width(), job);
   }
 }
 
+// Small tiles all over a large field take the first steps, so that the whole needs only the last.
 void refine_fit(DeformationFit& fit, const LinkedMovie& linked, const Trace& trace,
-                const Job& job) {
+                const Kernel& rigid, double negligible, const Job& job) {
+  const auto count = static_cast<double>(linked.cloud.size());
+  const TileSample tiles(linked.field, std::max(first_blinks / count, least_first_share),
+                         20 * rigid.radius(), first_tiles);
   Kernel kernel =
       choose_kernel(linked.movie, linked.field, fit.straightened(linked.cloud, trace, job), trace,
                     nullptr, job, Lags::long_only)
           .kernel;
   kernel.blind_frames = long_lag(linked);
-  for (int i = 0; i < most_steps; ++i) {
-    const auto move = fit.step(linked.cloud, trace, kernel, job);
-    if (move[1] < settled_move) break;
+  if (!tiles.whole()) {
+    const Cloud sample = take_sample(linked.cloud, tiles, count, job);
+    for (int i = 0; i < first_steps; ++i) fit.step(sample, trace, kernel, job);
   }
+  converge(fit, linked.cloud, trace, kernel, negligible, job);
 }
 
 struct Straightened {
@@ -76,17 +99,23 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
                                             std::optional<Model> model, Job& job) {
   DeformationFit fit(linked, rigid.judged_axes(), model);
   Trace trace = rigid.trace;
+  const double own_error = measure(linked.movie, trace)[0].error - rigid.unremoved[0];
+  const double negligible = settled_beside_trace * std::sqrt(std::max(own_error, 0.0));
   Straightened best;
   for (int round = 0; round < most_rounds; ++round) {
     job.report("fitting the deformation", static_cast<double>(round) / most_rounds);
     linked.locate(trace, job);
     if (round == 0 && unremoved(linked.movie, rigid) > tolerable_rest)
       search(fit, linked, rigid, job);
-    refine_fit(fit, linked, trace, job);
+    refine_fit(fit, linked, trace, rigid.kernel, negligible, job);
     Deformation deformation = fit.release_translation(trace);
     if (deformation.model == Model::rigid) return std::nullopt;
     const double before = unremoved(linked.movie, round > 0 ? best.finding : rigid);
-    best = {linked.movie, {}};
+    // The next estimate needs the memory.
+    linked.cloud = Cloud();
+    best = {};
+    best.movie = linked.movie;
+    best.movie.stated_variance = {};
     straighten(deformation, best.movie, job);
     best.finding = follow_molecules(best.movie, job, &trace);
     best.finding.deformation = std::move(deformation);

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "data/displacement.hpp"
+#include "kernels/wide.hpp"
 #include "likelihood/cell_motion.hpp"
 #include "likelihood/edges.hpp"
 #include "likelihood/information.hpp"
@@ -33,24 +35,48 @@ struct Projection {
   Measurements whole;
 };
 
+// For each cell and axis: the scores of both halves in every period, and then their information.
+std::vector<float> by_cell(const CellGrid& grid, const CellScores& scores) {
+  std::vector<float> table;
+  table.reserve(scores.halves.size() * 12);
+  for (int cell = 0; cell < grid.cells(); ++cell) {
+    for (int axis = 0; axis < 3; ++axis) {
+      for (const auto member : {&CellScore::score, &CellScore::information}) {
+        for (int period = 0; period < grid.periods(); ++period) {
+          for (const CellScore& own : scores.halves[period * grid.cells() + cell])
+            table.push_back(static_cast<float>((own.*member)[axis]));
+        }
+      }
+    }
+  }
+  return table;
+}
+
 Projection project(const Mode& mode, const std::vector<double>& course, const CellGrid& grid,
-                   const CellScores& scores) {
+                   const std::vector<float>& table) {
+  const std::size_t count = 2 * course.size();
+  std::vector<float> scores(count), informations(count);
+  with_wide_vectors([&] {
+    for (std::size_t cell = 0; cell < mode.at_cells.size(); ++cell) {
+      for (std::size_t axis = mode.axial ? 2 : 0; axis < (mode.axial ? 3U : 2U); ++axis) {
+        const auto along = static_cast<float>(mode.at_cells[cell][axis]);
+        const float* own = &table[(3 * cell + axis) * 2 * count];
+#pragma omp simd
+        for (std::size_t i = 0; i < count; ++i) {
+          scores[i] += along * own[i];
+          informations[i] += along * along * own[count + i];
+        }
+      }
+    }
+  });
   Projection out;
   const auto record = [](Measurements& to, double at, double score, double information) {
     to.value.push_back(information > 0 ? at + score / information : 0);
     to.information.push_back(information);
   };
   for (int period = 0; period < grid.periods(); ++period) {
-    std::array<double, 2> score{}, information{};
-    for (int cell = 0; cell < grid.cells(); ++cell) {
-      for (int side = 0; side < 2; ++side) {
-        const CellScore& own = scores.halves[period * grid.cells() + cell][side];
-        for (int axis = mode.axial ? 2 : 0; axis < (mode.axial ? 3 : 2); ++axis) {
-          score[side] += mode.at_cells[cell][axis] * own.score[axis];
-          information[side] += square(mode.at_cells[cell][axis]) * own.information[axis];
-        }
-      }
-    }
+    const float* score = &scores[2 * period];
+    const float* information = &informations[2 * period];
     for (int side = 0; side < 2; ++side)
       record(out.halves[side], course[period], score[side], information[side]);
     record(out.whole, course[period], score[0] + score[1], information[0] + information[1]);
@@ -140,15 +166,18 @@ DeformationFit::DeformationFit(const LinkedMovie& linked, int dims, std::optiona
 
 Cloud DeformationFit::straightened(Cloud cloud, const Trace& trace, const Job& job) const {
   if (courses_.empty()) return cloud;
+  const Displacement displacement(current_);
   job.for_ranges(cloud.size(), 1 << 13, [&](std::size_t begin, std::size_t end) {
-    for (Blink& blink : std::span(cloud).subspan(begin, end - begin)) {
-      const auto raw = [&](int axis) {
-        return blink.position[axis] + trace.value[axis][blink.frame()];
-      };
-      const std::array<double, 3> moved = current_.at(blink.time - 0.5, raw(0), raw(1));
-      for (int axis = 0; axis < dims_; ++axis)
-        blink.position[axis] -= static_cast<float>(moved[axis]);
-    }
+    with_wide_vectors([&] {
+      std::size_t knot = 0;
+      for (Blink& blink : std::span(cloud).subspan(begin, end - begin)) {
+        const auto raw = [&](int axis) {
+          return blink.position[axis] + static_cast<float>(trace.value[axis][blink.frame()]);
+        };
+        const std::array<float, 3> moved = displacement.at(blink.time - 0.5, raw(0), raw(1), knot);
+        for (int axis = 0; axis < 3; ++axis) blink.position[axis] -= moved[axis];
+      }
+    });
   });
   return cloud;
 }
@@ -163,9 +192,10 @@ std::array<double, 2> DeformationFit::step(const Cloud& cloud, const Trace& trac
     const std::vector<double> zeros(grid_.periods());
     courses_.assign(modes_.size(), {zeros, zeros});
   }
+  const std::vector<float> table = by_cell(grid_, scores);
   std::vector<Projection> projections(modes_.size());
   job.for_each(modes_.size(), [&](std::size_t k, int) {
-    projections[k] = project(modes_[k], courses_[k].value, grid_, scores);
+    projections[k] = project(modes_[k], courses_[k].value, grid_, table);
   });
   std::array<std::array<HeldOutGain, 2>, 4> gains;
   const auto gain_of = [&](const Mode& mode) -> HeldOutGain& {
@@ -256,8 +286,11 @@ Deformation DeformationFit::assemble() const {
     for (std::size_t k = 0; k < modes_.size(); ++k) {
       const double value = at_knot(courses_[k].value, knot, true);
       const auto& own = modes_[k].coefficients;
-      for (std::size_t i = 0; i < out.shapes() * 3; ++i)
-        out.coefficients[knot * out.shapes() * 3 + i] += value * own[i / 3][i % 3];
+      double* sums = &out.coefficients[knot * out.shapes() * 3];
+      for (std::size_t shape = 0; value != 0 && shape < out.shapes(); ++shape) {
+        for (std::size_t axis = 0; axis < 3; ++axis)
+          sums[3 * shape + axis] += value * own[shape][axis];
+      }
       if (modes_[k].model != Model::similarity) continue;
       const bool turns = std::abs(own[1][1]) > std::abs(own[1][0]);
       const double per_nm = own[1][turns ? 1 : 0] / out.scale;
@@ -297,15 +330,18 @@ void DeformationFit::add_variance(Trace& trace) const {
 
 void straighten(const Deformation& deformation, Movie& movie, const Job& job) {
   const std::vector<int> cuts = movie.cut_by_rows(1 << 13);
+  const Displacement displacement(deformation);
   job.for_each(cuts.size() - 1, [&](std::size_t piece, int) {
-    for (int t = cuts[piece]; t < cuts[piece + 1]; ++t) {
-      for (Row row = movie.frame_start[t]; row < movie.frame_start[t + 1]; ++row) {
-        const std::array<double, 3> moved =
-            deformation.at(t, movie.position[0][row], movie.position[1][row]);
-        for (int axis = 0; axis < movie.dims; ++axis)
-          movie.position[axis][row] -= static_cast<float>(moved[axis]);
+    with_wide_vectors([&] {
+      std::size_t knot = 0;
+      for (int t = cuts[piece]; t < cuts[piece + 1]; ++t) {
+        for (Row row = movie.frame_start[t]; row < movie.frame_start[t + 1]; ++row) {
+          const std::array<float, 3> moved =
+              displacement.at(t, movie.position[0][row], movie.position[1][row], knot);
+          for (int axis = 0; axis < movie.dims; ++axis) movie.position[axis][row] -= moved[axis];
+        }
       }
-    }
+    });
   });
 }
 
