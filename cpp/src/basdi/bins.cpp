@@ -1,9 +1,9 @@
 #include "basdi/bins.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
-#include <unordered_map>
 #include <utility>
 
 #include "runtime/numbers.hpp"
@@ -103,8 +103,9 @@ GridPoints to_grid(std::span<const Blink> blinks, const Bins& bins,
 
 GridPoints to_axial_grid(std::span<const Blink> blinks, const Bins& bins, const Trace& trace,
                          double cell_side, double pixel) {
-  std::unordered_map<std::uint32_t, int> rows;
-  rows.reserve(blinks.size());
+  // Places that share a slot share a row, which is only a little more background.
+  std::vector<int> rows(std::bit_ceil(8 * blinks.size()));
+  int count = 0;
   GridPoints grid = to_grid(blinks, bins, [&](const Blink& blink, int frame) {
     const auto cell = [&](int axis, double side) {
       return cell_of(static_cast<float>((blink.position[axis] - trace.value[axis][frame]) / side));
@@ -112,8 +113,9 @@ GridPoints to_axial_grid(std::span<const Blink> blinks, const Bins& bins, const 
     // Blinks whose z is unknown get a row that nothing scored shares.
     const bool known = Movie::is_known(blink.variance[1]);
     const std::uint32_t place = scramble(cell(0, cell_side), cell(1, cell_side));
-    const int row = known ? rows.try_emplace(place, rows.size()).first->second : -1;
-    return GridPoint{{cell(2, pixel), row}, blink.layer, known};
+    int& row = rows[place & (rows.size() - 1)];
+    if (row == 0) row = ++count;
+    return GridPoint{{cell(2, pixel), known ? row - 1 : -1}, blink.layer, known};
   });
   grid.flat = true;
   return grid;

@@ -136,12 +136,13 @@ class Descent {
     const TileSample tiles(field_, size / static_cast<double>(cloud_.size()),
                            static_cast<float>(least_tile_pixels * pixel));
     sample_ = take_sample(cloud_, tiles, 1.4 * size, job_, &found_.trace);
+    const double per_pixel = 1 / pixel;
     return to_grid(sample_, bins_, [&](const Blink& blink, int frame) {
       GridPoint point{{}, blink.layer, true};
       for (int axis = 0; axis < 2; ++axis) {
         const float raw = blink.position[axis];
         point.pixel[axis] =
-            cell_of(static_cast<float>((raw - found_.trace.value[axis][frame]) / pixel));
+            cell_of(static_cast<float>((raw - found_.trace.value[axis][frame]) * per_pixel));
         // The window of a point nearer the edge would look past the camera's field.
         const double margin = std::min((radius + 2) * pixel, 0.15 * field_.width(axis));
         point.scored &= raw >= field_.low[axis] + margin && raw <= field_.high[axis] - margin;

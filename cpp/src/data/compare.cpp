@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "data/field.hpp"
+#include "kernels/wide.hpp"
 #include "runtime/numbers.hpp"
 
 namespace undrift {
@@ -13,14 +15,22 @@ namespace {
 template <class Value>
 double average(const Movie& movie, const Value& value) {
   const Row least = movie.size() == 0 ? 1 : 0;
-  double sum = 0;
   const int frames = movie.frames();
-#pragma omp simd reduction(+ : sum)
-  for (int t = 0; t < frames; ++t) {
-    const auto weight = static_cast<int>(movie.count(t) + least);
-    const double term = weight * value(t);
-    sum += weight > 0 ? term : 0;
-  }
+  const Row* start = movie.frame_start.data();
+  const double sum = with_wide_vectors([&] {
+    constexpr int width = 8;
+    std::array<double, width> sums{};
+    const auto add = [&](int first, int count) {
+      for (int i = 0; i < count; ++i) {
+        const double weight = static_cast<int>(start[first + i + 1] - start[first + i] + least);
+        const double term = weight * value(first + i);
+        sums[i] += weight > 0 ? term : 0;
+      }
+    };
+    for (int first = 0; first + width <= frames; first += width) add(first, width);
+    add(frames - frames % width, frames % width);
+    return std::reduce(sums.begin(), sums.end());
+  });
   return sum / (least > 0 ? frames : static_cast<double>(movie.size()));
 }
 

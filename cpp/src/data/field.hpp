@@ -37,7 +37,7 @@ class TileSample {
     const auto inside = [&](float at) {
       return cell_of((at - radius) * per_side_) == cell_of((at + radius) * per_side_);
     };
-    return period_ == 1 || (inside(x) && inside(y));
+    return period_ == 1 || (inside(x) ? 1 : 0) + (inside(y) ? 1 : 0) == 2;
   }
 
   [[nodiscard]] double share() const { return 1.0 / period_; }

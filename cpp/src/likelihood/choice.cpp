@@ -91,16 +91,48 @@ class Trial {
 
   // The best background for one width of kernel.
   const Rating& at(int step) {
-    const auto [found, is_new] = ratings_.try_emplace(step);
-    Rating& best = found->second;
-    if (!is_new) return best;
+    prepare({step, step});
+    return ratings_.at(step);
+  }
+
+  // Rates two widths at once.
+  void prepare(std::array<int, 2> steps) {
+    std::vector<std::pair<const int, Rating>*> open;
+    for (const int step : steps) {
+      if (const auto [found, is_new] = ratings_.try_emplace(step); is_new) open.push_back(&*found);
+    }
+    job_.for_each(open.size(),
+                  [&](std::size_t i, int) { open[i]->second = rate_width(open[i]->first); });
+  }
+
+  // The most that any width tried so far could hold.
+  [[nodiscard]] double hope() const {
+    double most = 0;
+    for (const auto& [step, rating] : ratings_) most = std::max(most, rating.hope);
+    return most;
+  }
+
+  [[nodiscard]] Cloud marked(const Kernel& kernel) const {
+    const float radius = kernel.radius();
+    Cloud blinks = sample_;
+    mark_edges(blinks, field_, trace_, radius, job_);
+    if (whole()) return blinks;
+    with_wide_vectors([&] {
+      for (Blink& blink : blinks)
+        blink.at_edge |= !tiles_.surrounds(blink.position[0], blink.position[1], radius);
+    });
+    return blinks;
+  }
+
+ private:
+  [[nodiscard]] Rating rate_width(int step) const {
     Kernel kernel = base_;
     kernel.step = step;
-    best.kernel = kernel;
-    mark(kernel);
+    Rating best{kernel, {}};
     const float unit = Kernel::reach_per_variance * square(kernel.width());
+    const Cloud blinks = marked(kernel);
     const Spectrum spectrum =
-        sum_views(Neighbourhood(sample_, dims_, kernel, job_), job_, Spectrum{},
+        sum_views(Neighbourhood(blinks, dims_, kernel, job_), job_, Spectrum{},
                   [&](Spectrum& total, Row, const View& view) { total.add(view, unit); });
     std::vector<Spectrum::Band> bands;
     for (const Spectrum::Band& band : spectrum.bands) {
@@ -115,28 +147,6 @@ class Trial {
       }
     }
     return best;
-  }
-
-  // The most that any width tried so far could hold.
-  [[nodiscard]] double hope() const {
-    double most = 0;
-    for (const auto& [step, rating] : ratings_) most = std::max(most, rating.hope);
-    return most;
-  }
-
-  Cloud release(const Kernel& kernel) {
-    mark(kernel);
-    return std::move(sample_);
-  }
-
- private:
-  void mark(const Kernel& kernel) {
-    const float radius = kernel.radius();
-    mark_edges(sample_, field_, trace_, radius, job_);
-    if (whole()) return;
-    for (Blink& blink : sample_) {
-      blink.at_edge |= !tiles_.surrounds(blink.position[0], blink.position[1], radius);
-    }
   }
 
   int dims_;
@@ -190,6 +200,7 @@ Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud,
       step = other;
       return true;
     };
+    trial.prepare({step, previous ? std::max(step - 1, 0) : std::min(2, last_step)});
     // Single molecules and the structure can each make a peak, so look beyond the first.
     for (int other = 2; !previous && other <= last_step; other += 2) {
       move_to(other);
@@ -200,12 +211,13 @@ Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud,
     }
     // A better trace only sharpens an image that was clearly seen.
     const bool may_widen = !previous || previous->information.significance() < enough_significance;
+    trial.prepare({std::max(step - 1, 0), may_widen ? std::min(step + 1, last_step) : step});
     while (move_to(step - 1) || (may_widen && move_to(step + 1))) job.poll();
     const Rating best = trial.at(step);
     const bool sure = best.sums.significance() >= enough_significance &&
                       trial.hope() < tolerable_hope * best.hope;
     if (sure || trial.whole() || size >= largest_sample) {
-      return {best.kernel, best.sums, trial.release(best.kernel)};
+      return {best.kernel, best.sums, trial.marked(best.kernel)};
     }
   }
 }

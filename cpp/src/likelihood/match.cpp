@@ -48,6 +48,7 @@ ReferenceImage ReferenceImage::around(const Cloud& cloud, Interval frames, int d
   const auto first = std::max<std::ptrdiff_t>(first_from(cloud, frames.begin) - reach, 0);
   const auto last = std::min(first_from(cloud, frames.end) + reach, std::ssize(cloud));
   Cloud blinks;
+  blinks.reserve(std::max<std::ptrdiff_t>(last - first, 0));
   std::copy_if(cloud.begin() + first, cloud.begin() + last, std::back_inserter(blinks),
                [&](const Blink& blink) { return !frames.holds(blink.frame()); });
   return {std::move(blinks), dims, kernel, cloud.size()};

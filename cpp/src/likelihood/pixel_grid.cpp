@@ -28,6 +28,8 @@ constexpr double fundamental_power = 3;
 // The usual power is the median of this many frequencies.
 constexpr std::size_t band = 96;
 constexpr int most_harmonics = 8;
+// The steps in which a phase is measured.
+constexpr int phases = 1024;
 // A grid with less contrast moves no localization by a hundredth of a pixel.
 constexpr double least_contrast = 0.03;
 // Each ninth of a camera's pixel holds at least this much of its fair share of the rows.
@@ -82,15 +84,23 @@ double within_pixel(float position, const PixelGrid& grid, int axis) {
 }
 
 PixelGrid measure_phase(const Movie& movie, double pitch, const Trace* trace = nullptr) {
+  static const auto waves = [] {
+    std::array<std::complex<float>, phases> table;
+    for (int i = 0; i < phases; ++i)
+      table[i] = std::polar(1.0F, static_cast<float>(2 * std::numbers::pi * (i + 0.5) / phases));
+    return table;
+  }();
   PixelGrid grid{pitch};
   for (int axis = 0; axis < 2; ++axis) {
     std::complex<double> sum;
     double count = 0;
+    const double per_step = phases / pitch;
+    int frame = 0;
     for_sample(movie, [&](Row row) {
-      const double drift = trace != nullptr ? trace->value[axis][movie.frame_of(row)] : 0;
-      const double pixels = (movie.position[axis][row] - drift) / pitch;
-      sum += std::polar(1.0F,
-                        static_cast<float>(2 * std::numbers::pi * (pixels - std::floor(pixels))));
+      while (trace != nullptr && movie.frame_start[frame + 1] <= row) ++frame;
+      const double drift = trace != nullptr ? trace->value[axis][frame] : 0;
+      const double steps = std::floor((movie.position[axis][row] - drift) * per_step);
+      sum += waves[static_cast<std::int64_t>(std::clamp(steps, -1e18, 1e18)) & (phases - 1)];
       ++count;
     });
     grid.centre[axis] = std::arg(sum) / (2 * std::numbers::pi);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <optional>
 #include <utility>
 
@@ -35,17 +34,28 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, Jo
   linked.locate_raw(job);
   const Busyness judged = measure_busyness(linked, first.kernel, job);
   std::vector<float> ranked = judged.density;
-  float before = std::numeric_limits<float>::infinity();
+  std::vector<float> limits;
   for (const double share : busiest_shares) {
-    if (ranked.empty() || before == 0) break;
-    const float most = before = quantile(ranked, 1 - share);
-    Cloud quiet;
-    for (std::size_t i = 0; i < judged.blinks.size(); ++i) {
-      if (judged.density[i] <= most) quiet.push_back(judged.blinks[i]);
+    if (ranked.empty() || (!limits.empty() && limits.back() == 0)) break;
+    limits.push_back(quantile(ranked, 1 - share));
+  }
+  // A search is mostly one thread's work, so two run at once.
+  std::array<CoarseTrace, 2> pair;
+  for (std::size_t k = 0; k < limits.size(); ++k) {
+    const std::size_t together =
+        std::min<std::size_t>(job.threads() > 1 ? 2 : 1, limits.size() - k);
+    if (pair[k % 2].trace.frames() == 0) {
+      job.for_each(together, [&](std::size_t next, int) {
+        Cloud quiet;
+        for (std::size_t i = 0; i < judged.blinks.size(); ++i) {
+          if (judged.density[i] <= limits[k + next]) quiet.push_back(judged.blinks[i]);
+        }
+        pair[(k + next) % 2] = search_coarsely(movie, linked.field, quiet, job);
+      });
     }
-    CoarseTrace found = search_coarsely(movie, linked.field, quiet, job);
+    CoarseTrace found = std::exchange(pair[k % 2], {});
     if (found.predictive_z < least_predictive_z) {
-      first.objections.held_by_camera |= share == busiest_shares[0] && stands_still(movie, first);
+      first.objections.held_by_camera |= k == 0 && stands_still(movie, first);
       break;
     }
     const bool differs =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "likelihood/match.hpp"
@@ -13,6 +14,7 @@ namespace {
 // In blinks, to each side of a jump: those that are tried for its frame, and for its truth.
 constexpr std::ptrdiff_t least_tried = 100;
 constexpr std::ptrdiff_t tried_divisor = 64;
+constexpr Row most_tried_rows = 3000;
 constexpr std::ptrdiff_t verifying = 10'000;
 // A peak that stands out by this many standard errors, with this much of the best one's curvature,
 // is as good an explanation.
@@ -64,6 +66,41 @@ int level_frame(const Trace& trace, int jump, bool after) {
   return std::max(jump - 1 - clear, (jump + (own == trace.jumps.begin() ? 0 : own[-1])) / 2);
 }
 
+// For each of the frames, how much better one in `stride` of its rows fit before the jump than
+// after.
+std::vector<double> gains_if_before(const Movie& movie, const ReferenceImage& image,
+                                    const Trace& trace, int jump, Interval frames, Row stride,
+                                    const Job& job) {
+  std::array<std::vector<float>, 2> fits;
+  std::vector<int> frame;
+  const Row first = movie.frame_start[frames.begin];
+  // Rows rather than blinks, since each frame must speak for itself.
+  for (Row row = first, t = frames.begin; row < movie.frame_start[frames.end]; row += stride) {
+    while (movie.frame_start[t + 1] <= row) ++t;
+    frame.push_back(static_cast<int>(t));
+  }
+  job.for_each(fits.size(), [&](std::size_t side, int) {
+    const bool after = side == 1;
+    const int level = level_frame(trace, jump, after);
+    Cloud trial(frame.size(), Blink{});
+    for (Row i = 0; i < trial.size(); ++i) {
+      const Row row = first + i * stride;
+      const int source = (frame[i] >= jump) == after ? frame[i] : level;
+      trial[i].layer = static_cast<std::uint16_t>(movie.channel_of(row));
+      for (int axis = 0; axis < trace.dims(); ++axis) {
+        trial[i].position[axis] =
+            static_cast<float>(movie.position[axis][row] - trace.value[axis][source]);
+        trial[i].variance[axis / 2] = movie.variance(axis)[row];
+      }
+    }
+    fits[side] = image.log_likelihoods(trial, {}, job);
+  });
+  std::vector<double> gains(frames.size());
+  for (std::size_t i = 0; i < frame.size(); ++i)
+    gains[frame[i] - frames.begin] += fits[0][i] - fits[1][i];
+  return gains;
+}
+
 // The best first frame after the jump, within [low, high].
 int best_frame(const Movie& movie, const Cloud& cloud, const Kernel& kernel, const Trace& trace,
                int jump, int low, int high, const Job& job) {
@@ -73,37 +110,22 @@ int best_frame(const Movie& movie, const Cloud& cloud, const Kernel& kernel, con
     return std::clamp<std::ptrdiff_t>(middle + offset, 0, count - 1);
   };
   const std::ptrdiff_t tried = std::max(least_tried, count / tried_divisor);
-  low = std::clamp(cloud[index(-tried)].frame(), low, jump);
-  high = std::clamp(cloud[index(tried)].frame(), jump, high);
-
-  Cloud trial;
-  // Rows rather than blinks, since each frame must speak for itself.
-  std::vector<int> frame;  // negative for the copy on the far side of the jump
-  for (int t = low; t < high; ++t) {
-    for (const int side : {1, -1}) {
-      for (Row row = movie.frame_start[t]; row < movie.frame_start[t + 1]; ++row) {
-        Blink& blink = trial.emplace_back(Blink{});
-        blink.layer = static_cast<std::uint16_t>(movie.channel_of(row));
-        for (int axis = 0; axis < trace.dims(); ++axis) {
-          const std::vector<double>& drift = trace.value[axis];
-          const int source = side > 0 ? t : level_frame(trace, jump, t < jump);
-          blink.position[axis] = static_cast<float>(movie.position[axis][row] - drift[source]);
-          blink.variance[axis / 2] = movie.variance(axis)[row];
-        }
-        frame.push_back(side * t);
-      }
-    }
+  Interval frames{std::clamp(cloud[index(-tried)].frame(), low, jump),
+                  std::clamp(cloud[index(tried)].frame(), jump, high)};
+  const ReferenceImage image = ReferenceImage::around(cloud, frames, trace.dims(), kernel);
+  // A share of the rows narrows the frames down, for as long as it can.
+  for (bool narrows = true;;) {
+    const Row rows = movie.frame_start[frames.end] - movie.frame_start[frames.begin];
+    const Row stride = narrows ? rows / most_tried_rows + 1 : 1;
+    const JumpFrame odds(frames.begin,
+                         gains_if_before(movie, image, trace, jump, frames, stride, job));
+    if (stride == 1) return odds.best().end - 1;
+    const int margin = frames.size() / 32 + 1;
+    const Interval near{std::max(odds.plausible().begin - margin, frames.begin),
+                        std::min(odds.plausible().end + margin, frames.end)};
+    narrows = 2 * near.size() < frames.size();
+    frames = near;
   }
-  const std::vector<float> fit = ReferenceImage::around(cloud, {low, high}, trace.dims(), kernel)
-                                     .log_likelihoods(trial, {}, job);
-
-  // For each frame, how much better its blinks fit before the jump than after it.
-  std::vector<double> before(high - low);
-  for (std::size_t i = 0; i < trial.size(); ++i) {
-    const int t = std::abs(frame[i]);
-    before[t - low] += ((t < jump) == (frame[i] > 0) ? 1 : -1) * fit[i];
-  }
-  return JumpFrame(low, before).best().end - 1;
 }
 
 }  // namespace
@@ -126,12 +148,14 @@ bool verify_jumps(const Cloud& cloud, const Kernel& kernel, Trace& trace, const 
     const std::span<const Blink> head = pieces.head(i + 1);
     // After a false jump, a piece is either back where it belongs or off by as much as before.
     const auto fit = [&](const Shift& shift) {
-      return image.match(head, shift, job).log_likelihood;
+      const std::vector<float> fits = image.log_likelihoods(head, shift, job);
+      return std::reduce(fits.begin(), fits.end(), 0.0);
     };
-    const double in_place = fit({});
-    const double carried = before == Shift{} ? in_place : fit(before);
+    double in_place = 0, carried = 0, without_jump = 0;
+    job.run_all([&] { in_place = fit({}); }, [&] { without_jump = fit(joined); },
+                [&] { carried = before == Shift{} ? 0 : fit(before); });
     pieces.shift[i + 1] = joined;
-    if (fit(joined) + least_jump_gain > std::max(in_place, carried)) continue;
+    if (without_jump + least_jump_gain > std::max(in_place, carried)) continue;
     pieces.shift[i + 1] = carried > in_place ? before : Shift{};
     trace.jumps.push_back(jumps[i]);
   }

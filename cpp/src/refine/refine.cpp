@@ -46,10 +46,10 @@ struct Move {
 };
 
 // Also gives `after` the mean of `before`, since the blinks were sorted at that offset.
-Move compare(const Movie& movie, const Trace& before, Trace& after) {
-  Move move;
+Move compare(const Movie& movie, const Trace& before, Trace& after, const Job& job) {
   const double per_row = 1 / static_cast<double>(movie.size());
-  for (int axis = 0; axis < movie.dims; ++axis) {
+  std::array<Move, 3> moves{};
+  job.for_each(movie.dims, [&](std::size_t axis, int) {
     double sum = 0;
     double squares = 0;
     double variance = 0;
@@ -62,10 +62,10 @@ Move compare(const Movie& movie, const Trace& before, Trace& after) {
     }
     for (double& value : after.value[axis]) value -= sum;
     const double moved = std::sqrt(std::max(squares - sum * sum, 0.0));
-    if (axis < 2) move.lateral = std::max(move.lateral, moved);
-    move.in_errors = std::max(move.in_errors, moved / std::sqrt(variance));
-  }
-  return move;
+    moves[axis] = {moved, moved / std::sqrt(variance)};
+  });
+  return {std::max(moves[0].lateral, moves[1].lateral),
+          std::max({0.0, moves[0].in_errors, moves[1].in_errors, moves[2].in_errors})};
 }
 
 // The step rests on an approximate curvature. Where that is too small, the moves grow, and a
@@ -260,7 +260,7 @@ class Refinement {
       }
       return false;
     }
-    const Move move = compare(movie_, trace, next);
+    const Move move = compare(movie_, trace, next, job_);
     if (pass > 1 && move.lateral > last_lateral_move_ && next.jumps == trace.jumps)
       step_share_ *= 0.6;
     shorten(trace, step_share_, next);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdio>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,7 +22,15 @@ constexpr T square(T value) {
 template <class T>
 T quantile(std::vector<T>& values, double share) {
   const auto rank = std::lround(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), values.begin() + rank, values.end());
+  // Near an end, a small heap rejects nearly every value at one comparison.
+  const std::ptrdiff_t above = std::ssize(values) - 1 - rank;
+  if (100 * rank < above) {
+    std::partial_sort(values.begin(), values.begin() + rank + 1, values.end());
+  } else if (100 * above < rank) {
+    std::partial_sort(values.rbegin(), values.rbegin() + above + 1, values.rend(), std::greater{});
+  } else {
+    std::nth_element(values.begin(), values.begin() + rank, values.end());
+  }
   return values[rank];
 }
 

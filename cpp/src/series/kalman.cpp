@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/wide.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/numbers.hpp"
 
@@ -81,16 +82,19 @@ Span span_of(const Measurements& measured) {
   return {start + sum / total, 100 * (squares + lit) / total};
 }
 
-}  // namespace
-
-Smoothed kalman_smooth(const Measurements& measured, const Roughness& roughness,
-                       std::span<const double> activity, int activity_frames,
-                       std::span<const int> breaks) {
+Smoothed forward_backward(const Measurements& measured, const Roughness roughness,
+                          std::span<const double> activity, int activity_frames,
+                          std::span<const int> breaks) {
   const int frames = measured.frames();
   const auto loading = [&](int t) { return measured.loading.empty() ? 0 : measured.loading[t]; };
-  const auto active = [&](int t) { return activity.empty() ? 1 : activity[t / activity_frames]; };
+  const double per_run = 1.0 / activity_frames;
+  const auto active = [&](int t) {
+    return activity.empty() ? 1 : activity[static_cast<int>((t + 0.5) * per_run)];
+  };
   // In a long gap the noise's covariances would decay into slow subnormal numbers.
-  const auto memory = [&](int dark) { return dark % 64 == 63 ? 0 : measured.memory; };
+  const auto memory = [usual = measured.memory](unsigned dark) {
+    return dark % 64 == 63 ? 0 : usual;
+  };
   Smoothed out;
   out.value.resize(frames);
   out.variance.resize(frames);
@@ -126,6 +130,7 @@ Smoothed kalman_smooth(const Measurements& measured, const Roughness& roughness,
   }
 
   Future future;
+  Evidence jittered, all_walked, all_bent;
   for (int t = frames - 1, dark = 0; t >= 0; --t) {
     const Step& step = steps[t];
     future.retreat(memory(dark));
@@ -134,24 +139,36 @@ Smoothed kalman_smooth(const Measurements& measured, const Roughness& roughness,
     out.variance[t] -= dot(step.with_drift, future.times(step.with_drift));
     out.variance[t] = std::max(out.variance[t], std::numeric_limits<double>::min());
     const Evidence white = future.absorb(step, loading(t));
-    out.jitter.seen += roughness.jitter * white.seen;
-    out.jitter.expected += roughness.jitter * white.expected;
+    jittered.seen += roughness.jitter * white.seen;
+    jittered.expected += roughness.jitter * white.expected;
 
     const auto [level, velocity, unused] = future.slope;
     const double walk = active(t) * roughness.walk;
     const double bend = active(t) * roughness.bend;
     const Evidence walked{walk * square(level), walk * future.pp};
-    const Evidence bent{bend * (square(level) / 3 + level * velocity + square(velocity)),
-                        bend * (future.pp / 3 + future.pv + future.vv)};
-    out.walk.seen += walked.seen;
-    out.walk.expected += walked.expected;
-    out.bend.seen += bent.seen;
-    out.bend.expected += bent.expected;
+    const Evidence bent{bend * (square(level) * (1.0 / 3) + level * velocity + square(velocity)),
+                        bend * (future.pp * (1.0 / 3) + future.pv + future.vv)};
+    all_walked.seen += walked.seen;
+    all_walked.expected += walked.expected;
+    all_bent.seen += bent.seen;
+    all_bent.expected += bent.expected;
     out.seen[t] = static_cast<float>(walked.seen + bent.seen);
     out.expected[t] = static_cast<float>(walked.expected + bent.expected);
     out.step_gain[t] = static_cast<float>(square(level) / (future.pp + 10 / span.variance));
   }
+  out.jitter = jittered;
+  out.walk = all_walked;
+  out.bend = all_bent;
   return out;
+}
+
+}  // namespace
+
+Smoothed kalman_smooth(const Measurements& measured, const Roughness& roughness,
+                       std::span<const double> activity, int activity_frames,
+                       std::span<const int> breaks) {
+  return with_wide_vectors(
+      [&] { return forward_backward(measured, roughness, activity, activity_frames, breaks); });
 }
 
 }  // namespace undrift

@@ -42,7 +42,7 @@ struct KalmanFilter {
   void advance(double walk, double bend, double memory) {
     mean[0] += mean[1];
     mean[2] *= memory;
-    pp += 2 * pv + vv + walk + bend / 3;
+    pp += 2 * pv + vv + walk + bend * (1.0 / 3);
     pv += vv + bend / 2;
     vv += bend;
     pn = memory * (pn + vn);

@@ -22,17 +22,27 @@ constexpr double lateral_tie = 2;
 constexpr double activity_reach = 5;
 constexpr double activity_prior = 24;
 
+// Threads pay only for a long series.
+template <class Task>
+void for_axes(std::span<const Measurements> axes, const Job& job, const Task& task) {
+  (axes[0].frames() > 1000 ? job : Job()).for_each(axes.size(), [&](std::size_t axis, int) {
+    task(axis);
+  });
+}
+
 // The measurements in runs of `length` frames.
 class Level {
  public:
-  Level(std::span<const Measurements> axes, int length, const std::vector<int>& breaks)
+  Level(std::span<const Measurements> axes, int length, const std::vector<int>& breaks,
+        const Job& job)
       : axes_(axes), length_(length) {
     for (const int frame : breaks) breaks_.push_back(frame / length);
     if (length == 1) return;
-    for (const Measurements& axis : axes) {
-      coarse_.push_back(coarsen(axis, length));
-      for (const int run : breaks_) coarse_.back().information[run] = 0;
-    }
+    coarse_.resize(axes.size());
+    for_axes(axes, job, [&](std::size_t axis) {
+      coarse_[axis] = coarsen(axes[axis], length);
+      for (const int run : breaks_) coarse_[axis].information[run] = 0;
+    });
     axes_ = coarse_;
   }
 
@@ -40,11 +50,10 @@ class Level {
 
   [[nodiscard]] std::vector<Smoothed> smooth(const Motion& motion, const Job& job) const {
     std::vector<Smoothed> fits(axes_.size());
-    const auto fit = [&](std::size_t axis, int) {
+    for_axes(axes_, job, [&](std::size_t axis) {
       const Roughness roughness = motion.roughness[axis].over(length_);
       fits[axis] = kalman_smooth(axes_[axis], roughness, motion.activity, 1, breaks_);
-    };
-    (runs() > 1000 ? job : Job()).for_each(fits.size(), fit);
+    });
     return fits;
   }
 
@@ -134,9 +143,10 @@ std::vector<int> Motion::breaks() const {
 }
 
 void learn_motion(std::span<const Measurements> axes, Motion& motion, const Job& job) {
-  std::vector<Roughness> ceilings;
+  std::vector<Roughness> ceilings(axes.size());
+  for_axes(axes, job, [&](std::size_t axis) { ceilings[axis] = ceiling(axes[axis]); });
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    const Roughness most = ceilings.emplace_back(ceiling(axes[axis]));
+    const Roughness most = ceilings[axis];
     Roughness& own = motion.roughness[axis];
     if (own.walk == 0) own = {most.walk * 1e-4, most.bend * 1e-6, 0};
     if (own.jitter == 0) own.jitter = motion.jitter_limit[axis] / 2;
@@ -155,7 +165,7 @@ void learn_motion(std::span<const Measurements> axes, Motion& motion, const Job&
     iterations = 12;
   }
   for (;; iterations = 2) {
-    const Level level(axes, motion.resolution, motion.breaks());
+    const Level level(axes, motion.resolution, motion.breaks(), job);
     for (int iteration = 0; iteration < iterations; ++iteration) {
       const std::vector<Smoothed> fits = level.smooth(motion, job);
       update_roughness(fits, ceilings, motion);
