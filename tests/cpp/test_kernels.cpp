@@ -150,3 +150,20 @@ TEST(the_sets_are_those_that_the_compiler_finds_on_this_processor) {
   test::check(kernels().name == widest, kernels().name);
 }
 #endif
+
+TEST(summarize_sums_and_bounds) {
+  const Floats values = uniform(1, -3, 9, 5 * lanes);
+  const Floats plain = same_in_every_set(
+      [&](const Kernels& set) {
+        const ValueSummary all = set.summarize(values.data(), values.size(), 2);
+        return Floats{static_cast<float>(all.sum), static_cast<float>(all.squares), all.low,
+                      all.high};
+      },
+      1e-4);
+  Floats expected{0, 0, std::ranges::min(values) - 2, std::ranges::max(values) - 2};
+  for (const float value : values) {
+    expected[0] += value - 2;
+    expected[1] += (value - 2) * (value - 2);
+  }
+  check_all_near(plain, expected, 1e-5, 1e-4);
+}

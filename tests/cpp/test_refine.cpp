@@ -9,7 +9,10 @@
 
 #include "check.hpp"
 #include "data/blinks.hpp"
+#include "data/cell_index.hpp"
+#include "data/displacement.hpp"
 #include "likelihood/kernel.hpp"
+#include "likelihood/match.hpp"
 #include "likelihood/neighbourhood.hpp"
 
 using namespace undrift;
@@ -278,6 +281,83 @@ TEST(a_blink_lies_at_the_weighted_mean_of_its_corrected_rows) {
         check_near(cloud[i].variance[axis / 2] * weight[i][axis], 1, 1.0 / 256);
       }
       check_near(cloud[i].time, time[i] / weight[i][0], 0.01);
+    }
+  }
+}
+
+TEST(densities_alone_are_those_of_the_views) {
+  for (const int dims : {2, 3}) {
+    const Cloud cloud = make_cloud(5000, 300, dims);
+    const Neighbourhood sorted(cloud, dims, make_kernel(1), Job(2));
+    const std::vector<View> views = views_of(sorted, cloud.size());
+    const std::vector<float> densities = sorted.densities(Job(2));
+    for (std::size_t i = 0; i < cloud.size(); ++i)
+      check_near(densities[i], views[i].density, 1e-4 * views[i].density + 1e-9);
+  }
+}
+
+TEST(a_reference_image_leaves_out_no_blink_that_a_point_sees) {
+  Cloud image = make_cloud(3000, 300, 2);
+  Cloud points(image.end() - 40, image.end());
+  image.resize(image.size() - points.size());
+  Kernel kernel = make_kernel(1);
+  const std::vector<View> views =
+      ReferenceImage(image, 2, kernel, image.size()).views(points, {9, -4, 0}, Job());
+  kernel.blind_frames = kernel.near_frames = -1;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const Point at{points[i].position[0] - 9, points[i].position[1] + 4, 0};
+    const double expected = density_at(at, points[i], image, 2, kernel);
+    check_near(views[i].density, expected, 1e-4 * expected + 1e-7);
+  }
+}
+
+TEST(a_cell_index_finds_each_near_blink_once) {
+  const Cloud cloud = make_cloud(900, 60, 2);
+  for (const float side : {7.0F, 150.0F}) {
+    const CellIndex index(cloud, side);
+    for (const float reach : {20.0F, 900.0F}) {
+      const float x = cloud[5].position[0], y = cloud[5].position[1];
+      std::vector<Row> found, expected;
+      index.for_each_near(x, y, reach, [&](const auto& entry) { found.push_back(entry.index); });
+      for (Row i = 0; i < cloud.size(); ++i) {
+        if (std::abs(cloud[i].position[0] - x) < reach &&
+            std::abs(cloud[i].position[1] - y) < reach)
+          expected.push_back(i);
+      }
+      std::ranges::sort(found);
+      check(found == expected && !found.empty());
+    }
+  }
+}
+
+TEST(links_that_reuse_earlier_pieces_are_the_same) {
+  const Movie movie = Blinking(2, 4500).movie;
+  const std::array jumps{777};
+  const Links fresh = link_blinks(movie, jumps, true, Job());
+  const Links reused = link_blinks(movie, jumps, true, Job(), link_blinks(movie, {}, true, Job()));
+  check(fresh.first_blink == reused.first_blink && fresh.blink == reused.blink);
+}
+
+TEST(a_displacement_is_its_deformation) {
+  std::mt19937 random(2);
+  std::normal_distribution<double> normal;
+  for (const int grid : {0, 6}) {
+    Deformation deformation;
+    deformation.model = Model::field;
+    deformation.grid = grid;
+    deformation.centre = {900, 1200};
+    deformation.scale = 1000;
+    deformation.frames = {4.5, 20, 33};
+    deformation.coefficients.resize(3 * deformation.shapes() * 3);
+    for (double& value : deformation.coefficients) value = 30 * normal(random);
+    const Displacement fast(deformation);
+    std::size_t knot = 0;
+    for (int i = 0; i < 200; ++i) {
+      const double frame = 20 + 15 * normal(random);
+      const auto x = static_cast<float>(900 + 800 * normal(random));
+      const auto y = static_cast<float>(1200 + 800 * normal(random));
+      for (int axis = 0; axis < 3; ++axis)
+        check_near(fast.at(frame, x, y, knot)[axis], deformation.at(frame, x, y)[axis], 1e-3);
     }
   }
 }

@@ -144,6 +144,17 @@ def test_the_image_is_not_shrunk(warp):
     assert_allclose(corrected.std(axis=0), mean_shape.std(axis=0), rtol=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tilt_too_faint_for_any_one_cell_is_found(seed):
+    tilting = undrift.simulate(
+        "pores", frames=FRAMES, field=FIELD, precision=DEEP, per_frame=1.5, warp=Warp(tilt=0.014),
+        seed=seed,
+    )  # fmt: skip
+    drift, rigid = (undrift.estimate(tilting.locs, model=model) for model in ("auto", "rigid"))
+    assert drift.model == "affine"
+    assert tilting.axis_errors(drift)[2] < 0.7 * tilting.axis_errors(rigid)[2]
+
+
 def test_a_sparse_corner_is_given_no_motion_of_its_own():
     locs = movie().locs
     corner = (locs.position < 0.4 * FIELD).all(axis=1)

@@ -16,8 +16,7 @@ Field::Field(const Movie& movie) {
     sample.clear();
     for (std::size_t k = 0; k < std::min(sample_size, movie.size()); ++k) {
       const bool all = movie.size() <= sample_size;
-      sample.push_back(
-          movie.position[axis][all ? k : scramble(k, 0) * std::uint64_t{movie.size()} >> 32]);
+      sample.push_back(movie.position[axis][all ? k : scramble(k, 0) % movie.size()]);
     }
     low[axis] = quantile(sample, stray_share);
     high[axis] = std::max(quantile(sample, 1 - stray_share),

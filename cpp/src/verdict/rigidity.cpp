@@ -103,13 +103,13 @@ Rigidity measure_rigidity(const LinkedMovie& linked, const Choice& choice, Cloud
         scores[0] = score_cells(fine, thinned, trace, 2, wide, job);
       },
       [&] { scores[1] = score_cells(fine, choice.sample, trace, linked.movie.dims, narrow, job); });
-  Rigidity rigidity;
+  // The wide kernel also feels the edges of a field that has drifted far, which pull smoothly.
+  Rigidity rigidity{smooth_motion(fine, scores[1]), {}};
   for (CellScores& own : scores) {
-    const std::array<double, 3> smooth = smooth_motion(fine, own);
     own = merge_cells(fine, own);
     const std::array<double, 3> shared = shared_motion(grid, own);
     for (int axis = 0; axis < 3; ++axis)
-      rigidity.motion[axis] = std::max({rigidity.motion[axis], smooth[axis], shared[axis]});
+      rigidity.motion[axis] = std::max(rigidity.motion[axis], shared[axis]);
   }
   rigidity.suspects = suspects_among(grid, scores, linked.movie.precision[0]);
   return rigidity;
