@@ -280,7 +280,8 @@ void leave_out_failed_fits(Movie& movie) {
 
 }  // namespace
 
-Movie load_frames(const Localizations& locs, const Options& options, Job& job) {
+Movie load_frames(const Localizations& locs, const Options& options, bool stated_is_least,
+                  Job& job) {
   const RowFilter filter(locs, options, RowFilter::Unstated::keep);
   std::vector<Summary> pieces(Job::pieces(locs.count, piece_rows));
   job.for_ranges(locs.count, piece_rows, [&](std::size_t begin, std::size_t end) {
@@ -299,6 +300,7 @@ Movie load_frames(const Localizations& locs, const Options& options, Job& job) {
   }
   sort_within_frames(movie, job);
   leave_out_failed_fits(movie);
+  movie.stated_is_least = stated_is_least;
   calibrate_precision(movie, job);
   return movie;
 }

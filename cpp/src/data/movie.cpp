@@ -57,7 +57,8 @@ Movie Movie::select(std::span<const Row> rows) const {
             camera_marks,
             {take(stated_variance[0]), take(stated_variance[1])},
             clock,
-            table_rows};
+            table_rows,
+            stated_is_least};
   for (Row& start : out.frame_start) start = std::ranges::lower_bound(rows, start) - rows.begin();
   return out;
 }

@@ -59,6 +59,8 @@ struct Movie {
   std::shared_ptr<const Clock> clock{};
   /// Of a table with times or visits: its rows, usable or not.
   std::size_t table_rows = 0;
+  /// Whether `stated_variance` was measured within visits, and so is the least that can be true.
+  bool stated_is_least = false;
 
   [[nodiscard]] std::size_t size() const { return position[0].size(); }
   [[nodiscard]] int frames() const { return static_cast<int>(frame_start.size()) - 1; }

@@ -109,14 +109,20 @@ void calibrate_precision(Movie& movie, const Job& job) {
     constexpr double most = 1e8;
     return std::min(std::max({variance, square(rounding), 1e-18}), most);
   };
-  const double lateral = bounded(repeats.lateral.value_or(guess), 1e-7 * width);
+  // A molecule that is caught again at once keeps its error, and a run may hold few other pairs.
+  const auto measured = [&](std::optional<double> seen, double prior, bool is_stated) {
+    return std::max(seen.value_or(prior), movie.stated_is_least && is_stated ? prior : 0);
+  };
+  const double lateral =
+      bounded(measured(repeats.lateral, guess, stated.has_value()), 1e-7 * width);
   rescale(movie.lateral_variance, lateral, job);
   movie.precision.fill(std::sqrt(lateral));
   if (movie.dims == 2) return;
 
   constexpr double usual_axial_ratio = 2.5;
   const double axial_guess = stated_axial ? *stated_axial : square(usual_axial_ratio) * lateral;
-  const double axial = bounded(repeats.axial.value_or(axial_guess), 1e-6 * movie.extent[2]);
+  const double axial = bounded(measured(repeats.axial, axial_guess, stated_axial.has_value()),
+                               1e-6 * movie.extent[2]);
   rescale(movie.axial_variance, axial, job);
   movie.precision[2] = std::sqrt(axial);
 }

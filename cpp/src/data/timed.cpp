@@ -73,7 +73,7 @@ Movie load_movie(const Localizations& locs, const Options& options, Job& job,
                  std::shared_ptr<const Clock> shared) {
   job.report("preparing", 0);
   require_rows(locs);
-  if (!locs.time.present() && !locs.blink.present()) return load_frames(locs, options, job);
+  if (!locs.time.present() && !locs.blink.present()) return load_frames(locs, options, false, job);
 
   // The ends of the trace, as frames if there are any and otherwise as times.
   Period ends;
@@ -105,7 +105,7 @@ Movie load_movie(const Localizations& locs, const Options& options, Job& job,
     ticks = ticks_of(rows, *clock, static_cast<double>(first));
     rows.frame = ticks.data();
   }
-  Movie movie = load_frames(rows, in_ticks, job);
+  Movie movie = load_frames(rows, in_ticks, visits.measures_precision(), job);
   movie.clock = std::move(clock);
   movie.left_out.bad_position += visits.left_out().bad_position;
   movie.left_out.excluded += visits.left_out().excluded;

@@ -14,6 +14,7 @@ std::shared_ptr<const Clock> shared_clock(std::span<const Localizations> tables,
                                           std::span<const Options> options, const Job& job);
 
 /// load_movie for a table whose times and visits, if it has any, are dealt with.
-Movie load_frames(const Localizations& locs, const Options& options, Job& job);
+Movie load_frames(const Localizations& locs, const Options& options, bool stated_is_least,
+                  Job& job);
 
 }  // namespace undrift

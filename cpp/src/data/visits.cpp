@@ -299,6 +299,7 @@ Visits::Visits(const Localizations& locs, const Options& options, const Job& job
 
   const Variances typical = typical_scatter(visits);
   const bool merges = !is_camera(visits, locs.frame.present());
+  measures_precision_ = merges && !filter.states_precision(0);
   left_out_ = left_out;
   left_out_.travelling = remove_travellers(visits, typical, !merges);
   for (const Visit visit : visits) {

@@ -25,6 +25,8 @@ class Visits {
 
   /// The table itself if it has no visits.
   [[nodiscard]] const Localizations& rows() const { return rows_; }
+  /// Whether the precision of `rows` comes from the scatter within visits.
+  [[nodiscard]] bool measures_precision() const { return measures_precision_; }
   /// The table's rows that are in none of `rows`.
   [[nodiscard]] const LeftOut& left_out() const { return left_out_; }
 
@@ -40,6 +42,7 @@ class Visits {
   Localizations rows_;
   std::vector<Point> points_;
   LeftOut left_out_;
+  bool measures_precision_ = false;
 };
 
 }  // namespace undrift
