@@ -22,6 +22,10 @@ function(undrift_precompile target)
     target_precompile_headers(${target} PRIVATE
       <algorithm> <array> <bit> <chrono> <cmath> <cstdint> <functional> <limits> <memory> <numbers>
       <numeric> <optional> <span> <stdexcept> <string> <utility> <vector>)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+      # With them precompiled, it sees an overflow in sums of long strings.
+      target_compile_options(${target} PRIVATE -Wno-stringop-overflow)
+    endif()
   endif()
 endfunction()
 

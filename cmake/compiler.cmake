@@ -45,8 +45,8 @@ function(undrift_configure target)
     target_compile_options(${target} PRIVATE -Wno-array-bounds -Wno-restrict -Wno-stringop-overread)
   endif()
   if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # GCC cannot align the Windows stack for wide registers, and finds one more fault in strings.
-    target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move -Wno-stringop-overflow)
+    # GCC cannot align the Windows stack for wide registers.
+    target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move)
   endif()
   if(UNDRIFT_HAS_OPENMP AND CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
     target_compile_options(${target} PRIVATE /openmp:experimental)
