@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..version import __version__
 from . import display
 from .options import ESTIMATE, Axes, Estimate, Method, Output, Reading, Report, Ties, Workers
+from .picasso import install_picasso_plugin
 
 if TYPE_CHECKING:
     from ..batch import Batch
@@ -203,6 +204,9 @@ def methods() -> None:
     from .settings import describe_methods
 
     print(describe_methods())
+
+
+app.command(install_picasso_plugin, sort_key=8)
 
 
 def _run(

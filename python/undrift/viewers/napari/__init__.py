@@ -1,0 +1,1 @@
+"""The plugin for napari, which `napari.yaml` describes."""
