@@ -1,6 +1,8 @@
 // Parallel loops and order statistics.
 #include <algorithm>
 #include <atomic>
+#include <cfenv>
+#include <chrono>
 #include <random>
 #include <thread>
 #include <vector>
@@ -12,6 +14,19 @@
 using namespace undrift;
 using test::check;
 using test::check_near;
+
+TEST(every_thread_rounds_as_the_caller_does) {
+  const Job job(4);
+  std::atomic<int> others = 0;
+  for (const int mode : {FE_TONEAREST, FE_UPWARD, FE_TONEAREST}) {
+    std::fesetround(mode);
+    job.for_each(16, [&](std::size_t, int) {
+      others += std::fegetround() != mode;
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    });
+  }
+  check(others == 0);
+}
 
 TEST(nested_loops_run_every_task_once) {
   for (const int threads : {1, 2, 7}) {

@@ -86,10 +86,10 @@ def test_an_input_is_not_replaced_by_anothers_output(folder):
 
 
 def test_file_names_stay_text_in_the_summary(tmp_path):
-    write_thunderstorm(tmp_path / '=SUM(1,"2").csv')
+    write_thunderstorm(tmp_path / "=SUM(1,2).csv")
     correct_many(tmp_path)
     (row,) = csv.DictReader((tmp_path / "undrift_summary.csv").read_text().splitlines())
-    assert row["file"] == '\'=SUM(1,"2").csv'
+    assert row["file"] == "'=SUM(1,2).csv"
 
 
 def test_a_users_file_is_not_taken_for_the_summary(folder):

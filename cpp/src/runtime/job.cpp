@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cfenv>
 #include <chrono>
 #include <exception>
 #include <mutex>
@@ -65,8 +66,17 @@ void run_on_threads(int threads, const std::function<void(int)>& work) {
   if (forked) return run_on_new_threads(threads, work);
 #endif
 #ifdef _OPENMP
+  // Every thread must round as the caller does. On Windows, MinGW's threads start otherwise.
+  std::fenv_t callers;
+  std::fegetenv(&callers);
 #pragma omp parallel num_threads(threads)
-  work(omp_get_thread_num());
+  {
+    std::fenv_t own;
+    std::fegetenv(&own);
+    std::fesetenv(&callers);
+    work(omp_get_thread_num());
+    std::fesetenv(&own);
+  }
 #endif
 }
 

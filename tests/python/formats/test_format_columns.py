@@ -84,8 +84,8 @@ def test_parquet_keeps_fifteen_more_columns_and_its_metadata(tmp_path):
     more = {f"c{i}": pl.Series(np.arange(ROWS)).cast(kinds[i % 8]) for i in range(15)}
     table = pl.DataFrame(plain(**more)).cast({"x [nm]": pl.Float32, "y [nm]": pl.Int32})
     table[0, "x [nm]"] = None
-    table.write_parquet(tmp_path / "a[1]*", metadata={"origin": "lab"})
-    source = open_source(tmp_path / "a[1]*")
+    table.write_parquet(tmp_path / "a[1]", metadata={"origin": "lab"})
+    source = open_source(tmp_path / "a[1]")
     notes = source.write(tmp_path / "output", source.locs.position + 0.5)
     moved = table.with_columns(pl.col("x [nm]", "y [nm]") + 0.5)
     written = pl.read_parquet(tmp_path / "output")

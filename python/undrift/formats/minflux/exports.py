@@ -19,6 +19,7 @@ from .records import MARKS, Export, Fields, Records, is_export
 
 _MAT_TEXT_BYTES, _MAT_HEADER_BYTES = 116, 128
 _MAT_COMPRESSED = 15
+_WINDOWS_NO_MEMORY = 8
 _JSON_RECORDS = re.compile(rb'(\xef\xbb\xbf)?\s*\[\s*\{\s*"')
 _JSON_LOC = re.compile(rb'("loc"\s*:\s*\[)([^\]]*)')
 _JSON_CELL = re.compile(rb"[^\s,]+")
@@ -44,6 +45,11 @@ class Npy(Export):
         with _parsing("NumPy"):
             try:
                 array: NDArray[Any] = np.lib.format.open_memmap(path, "r")
+            except OSError as error:
+                # Windows reports a map that passes the end of its file as a lack of memory.
+                if getattr(error, "winerror", None) != _WINDOWS_NO_MEMORY:
+                    raise
+                raise ValueError("it is shorter than its header says") from None
             except ValueError as error:
                 if "Python objects" not in str(error):
                     raise
