@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cfenv>
 #include <chrono>
+#include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <string>
@@ -108,7 +109,9 @@ class Team {
       if (run_one(number, between)) continue;
       // Waking a thread takes longer than many loops do.
       for (int spin = 0; spin < spins && changes_ == seen; ++spin) std::this_thread::yield();
-      changes_.wait(seen);
+      if (changes_ != seen) continue;
+      std::unique_lock asleep(sleep_);
+      changed_.wait(asleep, [&] { return changes_ != seen; });
     }
   }
 
@@ -116,8 +119,9 @@ class Team {
   static constexpr int spins = 500;
 
   void announce() {
+    const std::scoped_lock lock(sleep_);
     ++changes_;
-    changes_.notify_all();
+    changed_.notify_all();
   }
 
   bool run_one(std::size_t oldest, const std::function<void()>& between) {
@@ -146,6 +150,9 @@ class Team {
   std::vector<std::pair<std::size_t, Loop*>> loops_;
   std::size_t opened_ = 0;
   std::atomic<unsigned> changes_ = 0;
+  // With std::atomic::wait in their place, MinGW's threads miss a change and sleep for ever.
+  std::mutex sleep_;
+  std::condition_variable changed_;
 };
 
 thread_local Team* team = nullptr;
