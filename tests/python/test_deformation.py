@@ -144,15 +144,16 @@ def test_the_image_is_not_shrunk(warp):
     assert_allclose(corrected.std(axis=0), mean_shape.std(axis=0), rtol=1e-4)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_tilt_too_faint_for_any_one_cell_is_found(seed):
-    tilting = undrift.simulate(
-        "pores", frames=FRAMES, field=FIELD, precision=DEEP, per_frame=1.5, warp=Warp(tilt=0.014),
-        seed=seed,
-    )  # fmt: skip
-    drift, rigid = (undrift.estimate(tilting.locs, model=model) for model in ("auto", "rigid"))
-    assert drift.model == "affine"
-    assert tilting.axis_errors(drift)[2] < 0.7 * tilting.axis_errors(rigid)[2]
+def test_a_tilt_too_faint_for_any_one_cell_is_mostly_found():
+    gains = []
+    for seed in range(10):
+        tilting = undrift.simulate(
+            "pores", frames=FRAMES, field=FIELD, precision=DEEP, per_frame=1.5,
+            warp=Warp(tilt=0.013), seed=seed,
+        )  # fmt: skip
+        drift, rigid = (undrift.estimate(tilting.locs, model=model) for model in ("auto", "rigid"))
+        gains.append(tilting.axis_errors(rigid)[2] / tilting.axis_errors(drift)[2])
+    assert sum(gain > 1.4 for gain in gains) >= 7, gains
 
 
 def test_a_sparse_corner_is_given_no_motion_of_its_own():

@@ -20,10 +20,6 @@ constexpr double largest_sample = 1'000'000;
 constexpr double least_share = 1.0 / 64;
 // The sample grows until its predictive_z per bin is this.
 constexpr double enough_predictive_z = 1.5;
-// After an ample match, a grid that is not the last needs only this share of the blinks, or this
-// many in a bin.
-constexpr double guided_share = 0.35;
-constexpr double least_guided_bin = 24;
 // The first grid has this many pixels across the field, and the last one pixels of this many
 // precisions. Each is at most this many times finer than the one before.
 constexpr double coarsest_pixels = 64;
@@ -107,14 +103,14 @@ class Descent {
     if (bins_.size() < 2) return found_;
     const double finest = finest_pixel * movie_.precision[0];
     const double side = std::max(field_.width(0), field_.width(1));
-    found_.predictive_z = descend(
-        pixel_ladder(finest_only ? finest : side / coarsest_pixels, finest), 0,
-        [&](double pixel, int radius, bool eased) { return lateral(pixel, radius, eased); });
+    found_.predictive_z =
+        descend(pixel_ladder(finest_only ? finest : side / coarsest_pixels, finest), 0,
+                [&](double pixel, int radius) { return lateral(pixel, radius); });
     found_.ample = found_.predictive_z >= ample_predictive_z * std::sqrt(bins()) && roughness_ == 0;
     if (movie_.dims == 3 && found_.predictive_z >= least_predictive_z) {
       const double cell = 3 * least_jump_[0] / least_jump_pixels;
       descend(pixel_ladder(field_.width(2) / wide_radius, 1.5 * movie_.precision[2]), 2,
-              [&](double pixel, int, bool) {
+              [&](double pixel, int) {
                 return to_axial_grid(sample_, bins_, found_.trace, cell, pixel);
               });
     }
@@ -130,12 +126,11 @@ class Descent {
     return movie_.cut_by_rows(movie_.size() / bins + 1);
   }
 
-  GridPoints lateral(double pixel, int radius, bool eased) {
-    const double size = eased ? std::max(guided_share * size_, least_guided_bin * bins()) : size_;
+  GridPoints lateral(double pixel, int radius) {
     // A tile's edge looks like structure that stays where the trace is, so it must be far between.
-    const TileSample tiles(field_, size / static_cast<double>(cloud_.size()),
+    const TileSample tiles(field_, size_ / static_cast<double>(cloud_.size()),
                            static_cast<float>(least_tile_pixels * pixel));
-    sample_ = take_sample(cloud_, tiles, 1.4 * size, job_, &found_.trace);
+    sample_ = take_sample(cloud_, tiles, 1.4 * size_, job_, &found_.trace);
     const double per_pixel = 1 / pixel;
     return to_grid(sample_, bins_, [&](const Blink& blink, int frame) {
       GridPoint point{{}, blink.layer, true};
@@ -170,16 +165,13 @@ class Descent {
   double descend(const std::vector<double>& pixels, int first_axis, const MakeGrid& make_grid) {
     double best = 0;
     bool repeated = false;
-    bool ample = false;
     for (int level = 0; level < std::ssize(pixels); ++level) {
       const double pixel = pixels[level];
       const bool guided = best >= least_predictive_z;
       const bool first = pixel == pixels.front() && pixels.size() > 1;
       const int radius = first_axis == 0 && (guided || first) ? narrow_radius : wide_radius;
-      const bool eased = ample && !repeated && pixel != pixels.back();
-      const Followed followed = follow(make_grid(pixel, radius, eased), bins_.times, radius,
-                                       pixel != pixels.back(), job_);
-      ample = followed.predictive_z >= ample_predictive_z * std::sqrt(bins());
+      const Followed followed =
+          follow(make_grid(pixel, radius), bins_.times, radius, pixel != pixels.back(), job_);
       best = std::max(best, followed.predictive_z);
       if (followed.shifts.empty() && guided && first_axis == 0) roughness_ = 1;
       if (followed.shifts.empty() && guided) break;

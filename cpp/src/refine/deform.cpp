@@ -24,6 +24,8 @@ constexpr int long_periods = 4;
 // In precisions: the RMS motion that a richer model must remove. It widens a spot by a part in a
 // thousand.
 constexpr double least_gain = 0.05;
+// In standard errors.
+constexpr double kept_deformation = 3;
 
 // A bend can lie along a filament or across it, where the curvature is up to twice the mean, so its
 // steps are shortened.
@@ -123,8 +125,8 @@ struct HeldOutGain {
     return std::max(disagreement / (noise + Information::tiny), 1.0);
   }
   // The smoother holds most of the noise back, so the agreement is what a fit gains.
-  [[nodiscard]] bool matters(double least) const {
-    return agreement > std::max(evident_deformation * excess() * std::sqrt(variance), least);
+  [[nodiscard]] bool matters(double errors, double least) const {
+    return agreement > std::max(errors * excess() * std::sqrt(variance), least);
   }
 };
 
@@ -209,9 +211,13 @@ std::array<double, 2> DeformationFit::step(const Cloud& cloud, const Trace& trac
     const int part = mode.axial ? 1 : 0;
     const HeldOutGain& gain = gain_of(mode);
     const double seeming = mode.axial ? 0 : scores.seeming_motion_of(gain.modes);
-    if (gain.matters(std::max(square(least_gain * linked_.movie.precision[2 * part]), seeming)))
+    // A model that has been taken up is kept on less, or the steps would go back and forth.
+    const double errors = mode.model <= richest_[part] ? kept_deformation : evident_deformation;
+    if (gain.matters(errors,
+                     std::max(square(least_gain * linked_.movie.precision[2 * part]), seeming)))
       richest[part] = std::max(richest[part], mode.model);
   }
+  richest_ = richest;
   deformation_.model = std::max(richest[0], richest[1]);
 
   const std::vector<Course> before = courses_;

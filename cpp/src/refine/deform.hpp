@@ -50,6 +50,8 @@ class DeformationFit {
   const LinkedMovie& linked_;
   int dims_;
   std::optional<Model> fixed_;
+  /// The models of the last step: of x and y, and of z.
+  std::array<Model, 2> richest_{Model::rigid, Model::rigid};
   CellGrid grid_;
   /// The periods that hold rows, and their shares of the rows.
   std::vector<int> lit_;

@@ -34,7 +34,7 @@ constexpr double first_blinks = 70'000;
 constexpr double least_first_share = 1.0 / 12;
 constexpr double first_significance = 60;
 // The move after it is mostly new evidence, to which another pass would add at most this share.
-constexpr double left_of_new_move = 0.2;
+constexpr double left_of_new_move = 0.25;
 // The halves' measure of the jitter is rough, so the smoother may find this many times as much.
 constexpr double jitter_headroom = 1.5;
 // In standard errors: jitter that is not evident enough to follow, but belongs in the error bars.
@@ -169,8 +169,8 @@ class Refinement {
     // Moves that shrink fast foretell the next, unless the jitter is still being learned.
     const bool jitters = std::ranges::max(out_.motion.jitter_limit) > 0 &&
                          std::ranges::max(out_.motion.whole_freedom) > 1.5 * out_.motion.freedom;
-    return move < settled_move ||
-           (!jitters && move < 2 * settled_move && 2 * move * move / move_before_ < settled_move);
+    return move < settled_move || (!jitters && !follows_thinned_ && move < 2 * settled_move &&
+                                   2 * move * move / move_before_ < settled_move);
   }
 
   // The steps are then down to the noise of the choices that each pass makes anew.
@@ -270,7 +270,8 @@ class Refinement {
     move_before_ = std::exchange(out_.last_move, move.in_errors);
     passes_without_gain_ = move.in_errors < least_move_ * 0.9 ? 0 : passes_without_gain_ + 1;
     least_move_ = std::min(least_move_, move.in_errors);
-    if (std::exchange(was_thinned_, thinning_ > 1)) out_.last_move *= left_of_new_move;
+    follows_thinned_ = std::exchange(was_thinned_, thinning_ > 1);
+    if (follows_thinned_) out_.last_move *= left_of_new_move;
     return true;
   }
 
@@ -312,6 +313,7 @@ class Refinement {
   std::vector<int> placed_;
   std::size_t thinning_ = 1;
   bool was_thinned_ = false;
+  bool follows_thinned_ = false;
   double unsorted_move_ = 0;
   double move_before_ = 0;
   double least_move_ = std::numeric_limits<double>::infinity();
