@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "check.hpp"
+#include "data/binning.hpp"
 #include "data/blinks.hpp"
 #include "data/cell_index.hpp"
 #include "data/displacement.hpp"
@@ -360,4 +361,11 @@ TEST(a_displacement_is_its_deformation) {
         check_near(fast.at(frame, x, y, knot)[axis], deformation.at(frame, x, y)[axis], 1e-3);
     }
   }
+}
+
+TEST(a_straight_trace_survives_binning) {
+  Trace trace(2, 103);
+  for (int t = 0; t < trace.frames(); ++t) trace.value[1][t] = 0.25 * t;
+  const Trace back = unbinned(binned(trace, 5), 5, trace.frames());
+  for (int t = 2; t < 98; ++t) check_near(back.value[1][t], trace.value[1][t], 1e-12);
 }

@@ -312,3 +312,17 @@ def test_a_fast_drift_is_no_series_of_jumps(method):
     stage = Stage(settle=3000, settle_frames=1500, walk=0.4)
     scene = base("pores", frames=10_000, per_frame=4, precision=7, on_frames=3, stage=stage)
     assert estimate(scene.locs, method).jumps == ()
+
+
+@pytest.mark.parametrize("jumps", [[], [(123_456, (90, -60))]])
+def test_a_movie_of_mostly_empty_frames_keeps_its_accuracy_and_the_frame_of_its_jump(jumps):
+    stage = Stage(settle=80, settle_frames=60_000, jumps=jumps)
+    scene = base(frames=200_000, field=3000, per_frame=0.02, stage=stage)
+    drift = estimate(scene.locs)
+    assert drift.verdict == "ok"
+    assert scene.error(drift) < 1.2
+    assert len(drift.jumps) == len(jumps)
+    for found, (frame, _) in zip(drift.jumps, jumps, strict=True):
+        assert np.searchsorted(scene.locs.frame, found.frame) == np.searchsorted(
+            scene.locs.frame, frame
+        )

@@ -167,12 +167,10 @@ void separate_grid(Movie& movie, const PixelGrid& grid, Finding& found, Job& job
   found = std::move(other);
 }
 
-}  // namespace
-
 // Noisy pixels lie on the grid too, so they go before the false fits are counted.
-Finding follow_sample(Movie& movie, Job& job) {
-  Finding found = follow_molecules(movie, job);
+Finding separate_camera(Movie& movie, Job& job) {
   std::optional<PixelGrid> grid = find_pixel_grid(movie, Field(movie));
+  Finding found = follow_molecules(movie, job, nullptr, grid ? Camera::marked : Camera::unknown);
   if (grid && !grid->has_false_fits) separate_grid(movie, *grid, found, job);
   const std::size_t rows = movie.size();
   separate_places(movie, found, job);
@@ -182,6 +180,21 @@ Finding follow_sample(Movie& movie, Job& job) {
   separate_grid(movie, *grid, found, job);
   if (stands_still(movie, found)) separate_places(movie, found, job);
   return found;
+}
+
+}  // namespace
+
+Finding follow_sample(Movie& movie, Job& job) {
+  Finding found = separate_camera(movie, job);
+  if (!found.provisional) return found;
+  // The marks have stayed in, perhaps only because the trace was not yet good enough to show them.
+  Finding settled = follow_molecules(movie, job);
+  if (lateral_distance(movie, settled.trace, found.trace) > movie.precision[0]) {
+    separate_places(movie, settled, job);
+  } else {
+    settled.objections.held_by_camera |= found.objections.held_by_camera;
+  }
+  return settled;
 }
 
 void remove_camera_marks(Movie& movie, Job& job) {

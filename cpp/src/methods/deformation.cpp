@@ -7,6 +7,7 @@
 
 #include "basdi/coarse.hpp"
 #include "basdi/follow.hpp"
+#include "data/binning.hpp"
 #include "data/compare.hpp"
 #include "data/sample.hpp"
 #include "likelihood/camera_pull.hpp"
@@ -186,12 +187,10 @@ std::optional<Refined> follow_region(const LinkedMovie& linked, const Trace& tra
       motion < std::max(square(tolerable_rest * movie.precision[0]),
                         2 * (seen[0].error + seen[1].error)))
     return std::nullopt;
-  Trace whole = trace;
+  found.trace = unbinned(found.trace, length, movie.frames());
   for (int axis = 0; axis < trace.dims(); ++axis) {
-    for (int t = 0; t < trace.frames(); ++t)
-      whole.value[axis][t] += found.trace.value[axis][t / length];
+    for (int t = 0; t < trace.frames(); ++t) found.trace.value[axis][t] += trace.value[axis][t];
   }
-  found.trace = std::move(whole);
   return found;
 }
 

@@ -9,6 +9,7 @@
 #include "basdi/coarse.hpp"
 #include "basdi/follow.hpp"
 #include "correlation/correlate.hpp"
+#include "data/binning.hpp"
 #include "data/compare.hpp"
 #include "likelihood/match.hpp"
 #include "likelihood/neighbourhood.hpp"
@@ -28,6 +29,8 @@ constexpr double segment_share = 0.02;
 // Of the log-likelihood: what the edges of the field can add to a trace that slips to stay with
 // them.
 constexpr double slip_loss = 0.03;
+// In precisions: the longest step from one bin of a sparse movie to the next.
+constexpr double calm_step = 0.4;
 // Halves may differ by this many times the variance that the error bars claim.
 constexpr double tolerated_excess = 3;
 
@@ -214,7 +217,8 @@ void replicate(const Movie& movie, Finding& whole, bool whole_needed_correlation
 }
 
 // Also says whether any search saw a structure.
-std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* start) {
+std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* start,
+                                   Camera camera) {
   Candidates candidates(movie, job);
   if (start != nullptr) candidates.add(*start);
   if (start == nullptr || is_in_doubt(movie, candidates.best())) candidates.from_grids();
@@ -222,6 +226,13 @@ std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* st
   const std::array<double, 3>& unremoved = candidates.best().unremoved;
   if (unremoved[0] + unremoved[1] > square(movie.precision[0]))
     return {std::move(candidates).finish(), true};
+  const bool marked =
+      camera == Camera::marked || (camera == Camera::unknown && candidates.best().has_still_places);
+  if (marked && !candidates.best().objections.no_structure) {
+    Finding found = std::move(candidates).finish();
+    found.provisional = is_in_doubt(movie, found) || found.thin || found.objections.any();
+    return {std::move(found), true};
+  }
   const bool grids_failed = candidates.best().objections.no_structure;
   if (is_in_doubt(movie, candidates.best()) || candidates.best().thin)
     candidates.from_correlation();
@@ -236,12 +247,50 @@ std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* st
   return {std::move(found), saw_structure};
 }
 
+Finding follow_frames(const Movie& movie, Job& job, const Trace* start, Camera camera) {
+  auto [found, saw_structure] = likeliest(movie, job, start, camera);
+  if (!saw_structure || !z_is_in_doubt(movie, found)) return std::move(found);
+  return choose_axes(movie, std::move(found),
+                     likeliest(without_z(movie), job, nullptr, camera).first);
+}
+
+// Whether nothing is lost by taking the sample to stand still within each of its frames.
+bool is_calm(const Movie& movie, const Trace& trace) {
+  for (int axis = 0; axis < movie.dims; ++axis) {
+    const auto leaps = [&](double a, double b) {
+      return std::abs(a - b) > calm_step * movie.precision[axis];
+    };
+    if (std::ranges::adjacent_find(trace.value[axis], leaps) != trace.value[axis].end())
+      return false;
+  }
+  return true;
+}
+
+Finding unbinned(Finding found, int binning, int frames) {
+  found.trace = unbinned(found.trace, binning, frames);
+  const auto stretch = [&](Interval& run) {
+    run = {run.begin * binning, std::min(run.end * binning, frames)};
+  };
+  std::ranges::for_each(found.unmatched, stretch);
+  if (found.objections.broken) stretch(*found.objections.broken);
+  for (int& jump : found.objections.ambiguous_jumps) jump *= binning;
+  found.kernel.blind_frames *= static_cast<float>(binning);
+  found.kernel.near_frames *= static_cast<float>(binning);
+  return found;
+}
+
 }  // namespace
 
-Finding follow_molecules(const Movie& movie, Job& job, const Trace* start) {
-  auto [found, saw_structure] = likeliest(movie, job, start);
-  if (!saw_structure || !z_is_in_doubt(movie, found)) return std::move(found);
-  return choose_axes(movie, std::move(found), likeliest(without_z(movie), job, nullptr).first);
+Finding follow_molecules(const Movie& movie, Job& job, const Trace* start, Camera camera) {
+  const int binning = sparse_binning(movie);
+  if (binning == 1 || (start != nullptr && !start->jumps.empty()) || !seams_of(movie).empty())
+    return follow_frames(movie, job, start, camera);
+  const Trace first = start != nullptr ? binned(*start, binning) : Trace();
+  Finding rough =
+      follow_frames(binned(movie, binning), job, start != nullptr ? &first : nullptr, camera);
+  const bool final = rough.objections.no_structure || is_calm(movie, rough.trace);
+  Finding found = unbinned(std::move(rough), binning, movie.frames());
+  return final ? found : follow_frames(movie, job, start, camera);
 }
 
 }  // namespace undrift

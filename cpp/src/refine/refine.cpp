@@ -189,7 +189,7 @@ class Refinement {
 
   [[nodiscard]] std::size_t first_thinning() const {
     const Choice& choice = out_.choice;
-    if (out_.rests_on_repeats()) return 1;
+    if (out_.rests_on_repeats() || !seams_.empty()) return 1;
     const double needed =
         static_cast<double>(choice.sample.size()) *
         square(first_significance / std::max(choice.information.significance(), 1.0));

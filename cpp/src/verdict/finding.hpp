@@ -47,6 +47,8 @@ struct Finding {
   bool thin = false;
   /// See Refined::rests_on_repeats.
   bool chained = false;
+  /// Other starts are still to be tried.
+  bool provisional = false;
   /// Some places stand still with the camera.
   bool has_still_places = false;
   /// The share of the drift that rims or uneven light may hide. It is in the error bars.
