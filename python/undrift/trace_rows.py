@@ -81,9 +81,10 @@ def _checked(
             row = wrong.any(axis=1).argmax()
             when = f"frame {frames[row]}" if times is None else f"{times[row]} s"
             raise InputError(f"{fault} at {when}")
-    order = np.argsort(frames, kind="stable")
-    frames = frames[order].astype(np.int64)
-    if (twice := frames[1:][np.diff(frames) == 0]).size:
-        raise InputError(f"frame {twice[0]} has more than one value of the drift")
     columns = [values, stderr] if times is None else [values, stderr, times[:, None]]
-    return [frames, *(array.take(order, axis=0).astype(np.float64) for array in columns)]
+    if (frames[1:] < frames[:-1]).any():
+        order = np.argsort(frames, kind="stable")
+        frames, columns = frames[order], [array.take(order, axis=0) for array in columns]
+    if (twice := frames[1:][frames[1:] == frames[:-1]]).size:
+        raise InputError(f"frame {twice[0]} has more than one value of the drift")
+    return [frames.astype(np.int64), *(np.array(array, np.float64, order="C") for array in columns)]

@@ -55,11 +55,13 @@ Stage walk_with_jump(double walk, double jump, unsigned seed) {
 TEST(the_smoother_equals_dense_gaussian_conditioning) {
   constexpr int frames = 40;
   constexpr int step_at = 25;
+  constexpr int restart_at = 18;
   const Roughness roughness{0.3, 0.01, 0.2};
   std::mt19937 random(1);
   std::uniform_real_distribution<double> uniform(0.5, 2);
   Measurements measured;
   measured.memory = 0.7;
+  measured.restarts = {restart_at};
   for (int t = 0; t < frames; ++t) {
     measured.value.push_back(0.3 * t + 2 * uniform(random) + (t >= step_at ? 30 : 0));
     measured.information.push_back(t > 10 && t < 15 ? 0 : uniform(random));
@@ -75,8 +77,9 @@ TEST(the_smoother_equals_dense_gaussian_conditioning) {
   Matrix total(frames, std::vector<double>(frames));
   for (int s = 0; s < frames; ++s) {
     for (int t = 0; t < frames; ++t) {
-      total[s][t] = prior(s, t) + measured.loading[s] * measured.loading[t] *
-                                      std::pow(measured.memory, std::abs(s - t));
+      const bool parted = (s < restart_at) != (t < restart_at);
+      const double lasts = parted ? 0 : std::pow(measured.memory, std::abs(s - t));
+      total[s][t] = prior(s, t) + measured.loading[s] * measured.loading[t] * lasts;
     }
     total[s][s] += 1 / std::max(measured.information[s], 1e-12);
   }

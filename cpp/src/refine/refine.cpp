@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <numeric>
 #include <optional>
@@ -30,7 +31,7 @@ constexpr double step_back = 0.3;
 constexpr double stale_move = 0.3;
 // The first pass only has to come near, so in a large cloud it matches about this many blinks, or
 // this share of them, as long as the structure then stands out by this many standard errors.
-constexpr double first_blinks = 70'000;
+constexpr double first_blinks = 100'000;
 constexpr double least_first_share = 1.0 / 12;
 constexpr double first_significance = 60;
 // The move after it is mostly new evidence, to which another pass would add at most this share.
@@ -79,7 +80,8 @@ void shorten(const Trace& before, double share, Trace& after) {
 }
 
 Trace newton_step(Scores& scores, Trace trace, const Phases& phases, const Response& response,
-                  Motion& motion, std::vector<Measurements>& axes, const Job& job) {
+                  const std::vector<int>& restarts, Motion& motion, std::vector<Measurements>& axes,
+                  const Job& job) {
   const int dims = trace.dims();
   scores.turn.apply(trace);
   axes.assign(dims, {});
@@ -95,7 +97,7 @@ Trace newton_step(Scores& scores, Trace trace, const Phases& phases, const Respo
     for (int t = 0; t < trace.frames(); ++t) trace.value[axis][t] += slow[axis].step[t];
     axes[axis] =
         from_score(trace.value[axis], own.score, own.slow_score, std::move(own.information),
-                   std::move(own.slow_information), scores.blink_frames);
+                   std::move(own.slow_information), scores.blink_frames, restarts);
     own = {};  // the smoother needs the memory
   });
   trace = smooth_measurements(axes, motion, job);
@@ -251,7 +253,11 @@ class Refinement {
     Trace& trace = out_.trace;
     out_.motion.jumps = trace.jumps;
     out_.motion.capture = out_.choice.kernel.width();
-    Trace next = newton_step(scores, trace, phases_, out_.response, out_.motion, measured_, job_);
+    std::vector<int> restarts;
+    std::ranges::set_union(std::span(links_.cuts).subspan(1, links_.pieces() - 1), seams_,
+                           std::back_inserter(restarts));
+    Trace next =
+        newton_step(scores, trace, phases_, out_.response, restarts, out_.motion, measured_, job_);
     if (!is_finite(next)) {
       out_.information = {};
       measured_.clear();

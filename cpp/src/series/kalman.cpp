@@ -92,7 +92,7 @@ Smoothed forward_backward(const Measurements& measured, const Roughness roughnes
     return activity.empty() ? 1 : activity[static_cast<int>((t + 0.5) * per_run)];
   };
   // In a long gap the noise's covariances would decay into slow subnormal numbers.
-  const auto memory = [usual = measured.memory](unsigned dark) {
+  const auto lasting = [usual = measured.memory](unsigned dark) {
     return dark % 64 == 63 ? 0 : usual;
   };
   Smoothed out;
@@ -109,9 +109,13 @@ Smoothed forward_backward(const Measurements& measured, const Roughness roughnes
   filter.pp = span.variance;
   filter.vv = span.variance / square<double>(frames);
   auto next_break = breaks.begin();
+  auto restart = measured.restarts.begin();
   for (int t = 0, dark = 0; t < frames; ++t) {
     Step& step = steps[t];
-    filter.advance(active(t) * roughness.walk, active(t) * roughness.bend, memory(dark));
+    const bool afresh = restart != measured.restarts.end() && *restart == t;
+    if (afresh) ++restart;
+    filter.advance(active(t) * roughness.walk, active(t) * roughness.bend,
+                   afresh ? 0 : lasting(dark));
     for (; next_break != breaks.end() && *next_break <= t; ++next_break) filter.pp += span.variance;
     KalmanFilter::Update update;
     if (measured.information[t] > 0) {
@@ -133,7 +137,9 @@ Smoothed forward_backward(const Measurements& measured, const Roughness roughnes
   Evidence jittered, all_walked, all_bent;
   for (int t = frames - 1, dark = 0; t >= 0; --t) {
     const Step& step = steps[t];
-    future.retreat(memory(dark));
+    const bool afresh = restart != measured.restarts.begin() && restart[-1] == t + 1;
+    if (afresh) --restart;
+    future.retreat(afresh ? 0 : lasting(dark));
     dark = step.weight > 0 ? 0 : dark + 1;
     out.value[t] += dot(step.with_drift, future.slope);
     out.variance[t] -= dot(step.with_drift, future.times(step.with_drift));

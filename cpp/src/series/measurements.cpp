@@ -16,15 +16,28 @@ namespace undrift {
 // lengths of the blinks are.
 Measurements from_score(std::span<const double> drift, std::span<const double> score,
                         std::span<const double> slow_score, std::vector<double> information,
-                        std::vector<double> slow_information, double blink_frames) {
+                        std::vector<double> slow_information, double blink_frames,
+                        std::vector<int> restarts) {
   const std::size_t frames = drift.size();
   const double share = std::reduce(slow_information.begin(), slow_information.end()) /
                        std::reduce(information.begin(), information.end(), 1e-300);
   Measurements out;
   out.memory = std::min(std::exp(-std::sqrt(share) / (blink_frames + 1e-9)), 0.999);
   out.loading.assign(frames, 0);
-  const std::vector<double> fast = exponential_sums(information, out.memory);
-  const std::vector<double> slow = exponential_sums(slow_information, out.memory);
+  out.restarts = std::move(restarts);
+  const auto nearby = [&](std::span<const double> values) {
+    std::vector<double> sums;
+    sums.reserve(frames);
+    for (std::size_t k = 0; k <= out.restarts.size(); ++k) {
+      const std::size_t end = k < out.restarts.size() ? out.restarts[k] : frames;
+      const std::vector<double> run =
+          exponential_sums(values.first(end).subspan(sums.size()), out.memory);
+      sums.insert(sums.end(), run.begin(), run.end());
+    }
+    return sums;
+  };
+  const std::vector<double> fast = nearby(information);
+  const std::vector<double> slow = nearby(slow_information);
   std::vector<double> loaded(frames);
   for (std::size_t t = 0; t < frames; ++t) {
     if (information[t] <= 0) continue;
@@ -32,7 +45,7 @@ Measurements from_score(std::span<const double> drift, std::span<const double> s
     out.loading[t] = std::sqrt(std::max(1 / std::max(slow[t], least) - 1 / fast[t], 0.0));
     loaded[t] = out.loading[t] * slow_score[t];
   }
-  out.value = exponential_sums(loaded, out.memory);
+  out.value = nearby(loaded);
   for (std::size_t t = 0; t < frames; ++t) {
     const double white = information[t] > 0 ? score[t] / information[t] : 0;
     out.value[t] = drift[t] + white + out.loading[t] * out.value[t];

@@ -20,6 +20,8 @@ struct Measurements {
   /// What a frame tells about slow motion, for which both kinds of noise count.
   std::vector<double> slow_information;
   double memory = 0;
+  /// The frames at which n starts afresh, since no blink lasts into them; ascending.
+  std::vector<int> restarts;
 
   [[nodiscard]] int frames() const { return static_cast<int>(value.size()); }
   [[nodiscard]] const std::vector<double>& slow() const {
@@ -33,7 +35,8 @@ struct Measurements {
 /// `slow_score` is the part of it that comes from where the blinks lie.
 Measurements from_score(std::span<const double> drift, std::span<const double> score,
                         std::span<const double> slow_score, std::vector<double> information,
-                        std::vector<double> slow_information, double blink_frames);
+                        std::vector<double> slow_information, double blink_frames,
+                        std::vector<int> restarts = {});
 
 /// Averages over runs of `length` frames, with white noise.
 Measurements coarsen(const Measurements& fine, int length);
