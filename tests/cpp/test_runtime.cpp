@@ -32,10 +32,9 @@ TEST(nested_loops_run_every_task_once) {
   for (const int threads : {1, 2, 7}) {
     const Job job(threads);
     std::vector<std::atomic<int>> runs(5 * 6 * 40);
-    job.for_each(5, [&](std::size_t outer, int) {
-      job.for_each(6, [&](std::size_t middle, int) {
-        job.for_each(40,
-                     [&](std::size_t inner, int) { ++runs[(outer * 6 + middle) * 40 + inner]; });
+    job.for_each(5, [&](std::size_t outer) {
+      job.for_each(6, [&](std::size_t middle) {
+        job.for_each(40, [&](std::size_t inner) { ++runs[(outer * 6 + middle) * 40 + inner]; });
         check(runs[(outer * 6 + middle) * 40 + 39] == 1, "a loop returned before its tasks");
       });
     });
@@ -46,7 +45,7 @@ TEST(nested_loops_run_every_task_once) {
 TEST(a_failure_in_an_inner_loop_reaches_the_caller) {
   const Job job(4);
   const auto fail = [&] {
-    job.for_each(100, [](std::size_t index, int) {
+    job.for_each(100, [](std::size_t index) {
       if (index == 70) throw Error("task 70");
     });
   };
@@ -60,7 +59,7 @@ TEST(only_the_calling_thread_calls_back) {
     ++(std::this_thread::get_id() == caller ? calls : strangers);
     return true;
   });
-  job.for_each(200, [&](std::size_t, int) {
+  job.for_each(200, [&](std::size_t) {
     job.report("working", 0.5);
     std::this_thread::yield();
   });

@@ -53,7 +53,7 @@ double best_step(const Chain& chain, std::span<const Patch> likelihoods, const J
   double best = std::clamp(chain.step_variance, least, most);
   constexpr std::array<double, 3> factors{1, 0.4, 2.5};
   std::array<double, 3> first{};
-  job.for_each(factors.size(), [&](std::size_t k, int) { first[k] = evidence(best * factors[k]); });
+  job.for_each(factors.size(), [&](std::size_t k) { first[k] = evidence(best * factors[k]); });
   double top = first[0];
   for (const int k : {1, 2}) {
     const double factor = factors[k];
@@ -117,7 +117,7 @@ double forward_backward(Chain& chain,
     likelihoods.resize(std::min(block, bins - first));
     beliefs.resize(likelihoods.size());
     std::vector<double> tops(likelihoods.size());
-    job.for_each(likelihoods.size(), [&](std::size_t i, int) {
+    job.for_each(likelihoods.size(), [&](std::size_t i) {
       likelihoods[i] = Patch(chain.windows[first + i]);
       log_likelihood(first + i, likelihoods[i]);
       tops[i] = to_likelihood(likelihoods[i]);
@@ -147,7 +147,7 @@ double forward_backward(Chain& chain,
       if (first + i > 0) beta = chain.carry(beta, first + i, first + i - 1, chain.step_variance);
       if (i % poll_bins == poll_bins - 1) job.poll();
     }
-    job.for_each(beliefs.size(), [&](std::size_t i, int) { posterior(first + i, beliefs[i]); });
+    job.for_each(beliefs.size(), [&](std::size_t i) { posterior(first + i, beliefs[i]); });
   }
   return evidence;
 }

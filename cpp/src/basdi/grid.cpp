@@ -25,7 +25,7 @@ void add_log_likelihood(const Image& image, std::span<const GridPoint> points, c
 
 void maximize(const GridPoints& grid, std::span<const Patch> posteriors, double smoothing,
               Image& image, const Job& job) {
-  job.for_each(image.shards(), [&](std::size_t shard, int) { image.clear(shard); });
+  job.for_each(image.shards(), [&](std::size_t shard) { image.clear(shard); });
   // A batch adds about this many values, so that it can be cancelled soon and its patches are few.
   constexpr double batch_work = 1 << 26;
   constexpr double least_points = 32;
@@ -39,7 +39,7 @@ void maximize(const GridPoints& grid, std::span<const Patch> posteriors, double 
               std::max(static_cast<double>(grid.bin(end).size()), least_points);
     }
     smoothed.resize(end - first);
-    job.for_each(smoothed.size(), [&](std::size_t i, int) {
+    job.for_each(smoothed.size(), [&](std::size_t i) {
       if (!grid.bin(first + i).empty()) {
         smoothed[i] = blur(posteriors[first + i], smoothing, grid.flat);
       }
@@ -48,7 +48,7 @@ void maximize(const GridPoints& grid, std::span<const Patch> posteriors, double 
     const std::size_t piece =
         Job::pieces(stop - grid.bin_start[first], static_cast<std::size_t>(work / batch_work + 1));
     for (std::size_t begin = grid.bin_start[first]; begin < stop; begin += piece) {
-      job.for_each(image.shards(), [&](std::size_t shard, int) {
+      job.for_each(image.shards(), [&](std::size_t shard) {
         std::size_t bin = first;
         for (std::size_t i = begin; i < std::min(begin + piece, stop); ++i) {
           while (grid.bin_start[bin + 1] <= i) ++bin;

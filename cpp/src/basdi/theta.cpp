@@ -40,7 +40,7 @@ Theta render_theta(const Em& em, const Field& field, double pixel_size, const Jo
   Image image(job.threads());
   maximize(em.grid, em.posteriors, 0, image, job);
   theta.values.resize(theta.shape[0] * height * width);
-  job.for_each(theta.shape[0] * height, [&](std::size_t row, int) {
+  job.for_each(theta.shape[0] * height, [&](std::size_t row) {
     const int y = low[1] + static_cast<int>(row % height);
     for (std::size_t x = 0; x < width; ++x) {
       theta.values[row * width + x] =

@@ -69,7 +69,7 @@ Round Alignment::measure(const Segments& segments, const Pass& pass) const {
   const bool wide = pass.wide();
   if (wide) drop_unconfirmed(axes, 2 * bin);
   std::vector<ModelFree> fits(axes.size());
-  job_.for_each(axes.size(), [&](std::size_t k, int) { fits[k] = fit_model_free(axes[k], true); });
+  job_.for_each(axes.size(), [&](std::size_t k) { fits[k] = fit_model_free(axes[k], true); });
 
   std::vector<int> placed;
   std::ranges::set_intersection(fits.front().placed, fits.back().placed,

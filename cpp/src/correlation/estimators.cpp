@@ -196,7 +196,7 @@ Estimate run_estimator(const Evidence& evidence, const Correlation& method, int 
                        const Job& job) {
   const int dims = static_cast<int>(evidence.axes.size());
   std::vector<ModelFree> fits(dims);
-  job.for_each(dims, [&](std::size_t axis, int) {
+  job.for_each(dims, [&](std::size_t axis) {
     fits[axis] = fit_model_free(evidence.axes[axis], method.robust);
   });
   Estimate estimate;
@@ -221,7 +221,7 @@ Estimate run_estimator(const Evidence& evidence, const Correlation& method, int 
     return step.frame <= fits[0].segments.front().time || step.frame > fits[0].segments.back().time;
   });
   estimate.trace.jumps = frames_of(steps);
-  job.for_each(dims, [&](std::size_t index, int) {
+  job.for_each(dims, [&](std::size_t index) {
     const int axis = static_cast<int>(index);
     estimate_axis(evidence.axes[axis], fits[axis], method, axis, dims, estimate);
     record_pairs(evidence.axes[axis], fits[axis], axis, dims, checks);

@@ -176,7 +176,7 @@ Measured correlate(const Movie& movie, const Field& field, const Images& images,
     for (int b = images.layers > 1 ? a : a + 1; b < stacks; ++b) tasks.emplace_back(a, b);
   }
   std::vector<std::vector<Correlograms::Pull>> pulls(stacks * stacks);
-  job.for_each(tasks.size(), [&](std::size_t task, int) {
+  job.for_each(tasks.size(), [&](std::size_t task) {
     const auto [a, b] = tasks[task];
     const Stack& early = images.stacks[a];
     const Stack& late = images.stacks[b];

@@ -148,7 +148,7 @@ Links link_blinks(const Movie& movie, std::span<const int> jumps, bool link, con
   links.cuts.erase(std::unique(links.cuts.begin(), links.cuts.end()), links.cuts.end());
   links.first_blink.assign(links.cuts.size(), 0);
   if (link) (links.blink = std::move(earlier.blink)).resize(movie.size());
-  job.for_each(links.pieces(), [&](std::size_t piece, int) {
+  job.for_each(links.pieces(), [&](std::size_t piece) {
     const int from = links.cuts[piece];
     const int to = links.cuts[piece + 1];
     Row& blinks = links.first_blink[piece + 1];
@@ -173,7 +173,7 @@ Links link_blinks(const Movie& movie, std::span<const int> jumps, bool link, con
 void locate_blinks(const Movie& movie, const Links& links, const Trace& trace, Cloud& cloud,
                    const Job& job) {
   cloud.resize(links.blinks());
-  job.for_each(links.pieces(), [&](std::size_t piece, int) {
+  job.for_each(links.pieces(), [&](std::size_t piece) {
     with_wide_vectors([&] {
       movie.dims == 3 ? locate_piece<3>(movie, links, piece, trace, cloud)
                       : locate_piece<2>(movie, links, piece, trace, cloud);

@@ -233,7 +233,7 @@ void sort_within_frames(Movie& movie, const Job& job) {
   const auto before = [&](const std::pair<float, Row>& a, const std::pair<float, Row>& b) {
     return a.first != b.first ? a.first < b.first : x[a.second] < x[b.second];
   };
-  job.for_each(cuts.size() - 1, [&](std::size_t piece, int) {
+  job.for_each(cuts.size() - 1, [&](std::size_t piece) {
     std::vector<std::pair<float, Row>> order;
     std::vector<float> scratch;
     std::vector<Row> start;

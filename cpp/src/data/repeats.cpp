@@ -172,7 +172,7 @@ struct SoonAndLate {
       : sample(rows), half(frames / 2), most(limit), soon(limit), late(limit) {}
 
   void add(Interval lags, const Job& job) {
-    job.for_each(2, [&](std::size_t is_late, int) {
+    job.for_each(2, [&](std::size_t is_late) {
       sample.count(shifted(lags, is_late == 1 ? half : 0), most, is_late == 1 ? late : soon);
     });
   }

@@ -41,7 +41,7 @@ using Mirrored = std::array<std::vector<Seen>, 2>;
 Mirrored look_both_ways(const Cloud& corrected, const Trace& trace, const Kernel& kernel,
                         const Job& job) {
   Mirrored seen;
-  job.for_each(2, [&](std::size_t side, int) {
+  job.for_each(2, [&](std::size_t side) {
     Cloud cloud = corrected;
     shift_along(cloud, trace, side == 0 ? 1 : -1);
     seen[side] = look(cloud, kernel, job);

@@ -102,7 +102,7 @@ class Trial {
       if (const auto [found, is_new] = ratings_.try_emplace(step); is_new) open.push_back(&*found);
     }
     job_.for_each(open.size(),
-                  [&](std::size_t i, int) { open[i]->second = rate_width(open[i]->first); });
+                  [&](std::size_t i) { open[i]->second = rate_width(open[i]->first); });
   }
 
   // The most that any width tried so far could hold.

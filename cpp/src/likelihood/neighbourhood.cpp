@@ -161,7 +161,7 @@ Neighbourhood::Neighbourhood(std::span<const Blink> cloud, int dims, const Kerne
     }
   });
   order_.resize(cloud.size());
-  job.for_each(tasks(), [&](std::size_t task, int) {
+  job.for_each(tasks(), [&](std::size_t task) {
     const auto starts =
         std::span(strip_start_)
             .subspan(task_start_[task], task_start_[task + 1] - task_start_[task] + 1);
@@ -171,7 +171,7 @@ Neighbourhood::Neighbourhood(std::span<const Blink> cloud, int dims, const Kerne
 
 std::vector<float> Neighbourhood::densities(const Job& job) const {
   std::vector<float> density(cloud_.size());
-  job.for_each(tasks(), [&](std::size_t task, int) {
+  job.for_each(tasks(), [&](std::size_t task) {
     const auto keep = [&](const ViewBlock& block) {
       for (std::size_t i = 0; i < block.index.size(); ++i)
         density[block.index[i]] = block.sums.density[i];

@@ -106,7 +106,7 @@ template <class Total, class Add>
 Total sum_blocks(const Neighbourhood& neighbourhood, const Job& job, const Total& zero,
                  const Add& add) {
   std::vector<Total> totals(neighbourhood.tasks());
-  job.for_each(totals.size(), [&](std::size_t task, int) {
+  job.for_each(totals.size(), [&](std::size_t task) {
     Total total = zero;
     neighbourhood.look(task, [&](const ViewBlock& block) { add(total, block); });
     totals[task] = std::move(total);

@@ -144,7 +144,7 @@ Totals score_blinks(const Scene& scene, const Neighbourhood& neighbourhood, cons
   }
   std::vector<std::pair<LaneSums, PartSums::Curvatures>> tasks(
       Job::pieces(neighbourhood.tasks(), scene.thinning));
-  job.for_each(tasks.size(), [&](std::size_t task, int) {
+  job.for_each(tasks.size(), [&](std::size_t task) {
     LaneSums sums;
     PartSums::Curvatures by_part{};
     neighbourhood.look(task * scene.thinning, [&](const ViewBlock& block) {
@@ -286,7 +286,7 @@ Scores score_frames(const Scene& scene, const Neighbourhood& neighbourhood, cons
   Buffer<std::array<HalfFrame, 2>> frames(movie.frames());
   out.matches.resize(movie.frames());
   std::vector<PieceSums> pieces(scene.links.pieces());
-  job.for_each(pieces.size(), [&](std::size_t piece, int) {
+  job.for_each(pieces.size(), [&](std::size_t piece) {
     pieces[piece] = with_wide_vectors([&] {
       return movie.dims == 3 ? sum_piece<3>(scene, piece, scores.data(), frames, out.matches)
                              : sum_piece<2>(scene, piece, scores.data(), frames, out.matches);
@@ -308,7 +308,7 @@ Scores score_frames(const Scene& scene, const Neighbourhood& neighbourhood, cons
   out.blink_frames = std::sqrt(all.time_spread / (all.linked + 1));
   const auto repeats = static_cast<double>(movie.size() - scene.cloud.size());
 
-  job.for_each(movie.dims, [&](std::size_t axis, int) {
+  job.for_each(movie.dims, [&](std::size_t axis) {
     const std::size_t part = axis / 2;
     PartSums sums(scene.phases.epochs(), totals.part_curvature);
     for (std::size_t i = 0; i < scores.size(); ++i) {

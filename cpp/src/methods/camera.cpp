@@ -45,7 +45,7 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, Jo
     const std::size_t together =
         std::min<std::size_t>(job.threads() > 1 ? 2 : 1, limits.size() - k);
     if (pair[k % 2].trace.frames() == 0) {
-      job.for_each(together, [&](std::size_t next, int) {
+      job.for_each(together, [&](std::size_t next) {
         Cloud quiet;
         for (std::size_t i = 0; i < judged.blinks.size(); ++i) {
           if (judged.density[i] <= limits[k + next]) quiet.push_back(judged.blinks[i]);

@@ -201,7 +201,7 @@ LooseCells follow_suspects(const Movie& movie, const Finding& found, Job& job) {
   LinkedMovie linked(movie, job);
   linked.locate(found.trace, job);
   std::vector<std::optional<Refined>> traces(found.suspects.size());
-  job.for_each(traces.size(), [&](std::size_t i, int) {
+  job.for_each(traces.size(), [&](std::size_t i) {
     traces[i] = follow_region(linked, found.trace, found.suspects[i], job);
   });
   for (const std::optional<Refined>& own : traces) {

@@ -196,7 +196,7 @@ std::array<double, 2> DeformationFit::step(const Cloud& cloud, const Trace& trac
   }
   const std::vector<float> table = by_cell(grid_, scores);
   std::vector<Projection> projections(modes_.size());
-  job.for_each(modes_.size(), [&](std::size_t k, int) {
+  job.for_each(modes_.size(), [&](std::size_t k) {
     projections[k] = project(modes_[k], courses_[k].value, grid_, table);
   });
   std::array<std::array<HeldOutGain, 2>, 4> gains;
@@ -221,7 +221,7 @@ std::array<double, 2> DeformationFit::step(const Cloud& cloud, const Trace& trac
   deformation_.model = std::max(richest[0], richest[1]);
 
   const std::vector<Course> before = courses_;
-  job.for_each(modes_.size(), [&](std::size_t k, int) {
+  job.for_each(modes_.size(), [&](std::size_t k) {
     Measurements& measured = projections[k].whole;
     const bool used = modes_[k].model <= richest[modes_[k].axial ? 1 : 0] &&
                       std::ranges::max(measured.information) > 0;
@@ -337,7 +337,7 @@ void DeformationFit::add_variance(Trace& trace) const {
 void straighten(const Deformation& deformation, Movie& movie, const Job& job) {
   const std::vector<int> cuts = movie.cut_by_rows(1 << 13);
   const Displacement displacement(deformation);
-  job.for_each(cuts.size() - 1, [&](std::size_t piece, int) {
+  job.for_each(cuts.size() - 1, [&](std::size_t piece) {
     with_wide_vectors([&] {
       std::size_t knot = 0;
       for (int t = cuts[piece]; t < cuts[piece + 1]; ++t) {

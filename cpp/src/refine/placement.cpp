@@ -79,7 +79,7 @@ std::vector<double> gains_if_before(const Movie& movie, const ReferenceImage& im
     while (movie.frame_start[t + 1] <= row) ++t;
     frame.push_back(static_cast<int>(t));
   }
-  job.for_each(fits.size(), [&](std::size_t side, int) {
+  job.for_each(fits.size(), [&](std::size_t side) {
     const bool after = side == 1;
     const int level = level_frame(trace, jump, after);
     Cloud trial(frame.size(), Blink{});
@@ -175,7 +175,7 @@ std::vector<int> find_ambiguous_jumps(const Cloud& cloud, const Kernel& kernel, 
   // A jump that was needed while the trace was rough may not be any more.
   Trace needed = trace;
   verify_jumps(cloud, kernel, needed, job);
-  job.for_each(ambiguous.size(), [&](std::size_t i, int) {
+  job.for_each(ambiguous.size(), [&](std::size_t i) {
     const int jump = trace.jumps[i];
     const auto step = [&](int axis) {
       return trace.value[axis][jump] - trace.value[axis][jump - 1];

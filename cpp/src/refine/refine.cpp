@@ -50,7 +50,7 @@ struct Move {
 Move compare(const Movie& movie, const Trace& before, Trace& after, const Job& job) {
   const double per_row = 1 / static_cast<double>(movie.size());
   std::array<Move, 3> moves{};
-  job.for_each(movie.dims, [&](std::size_t axis, int) {
+  job.for_each(movie.dims, [&](std::size_t axis) {
     double sum = 0;
     double squares = 0;
     double variance = 0;
@@ -87,7 +87,7 @@ Trace newton_step(Scores& scores, Trace trace, const Phases& phases, const Respo
   axes.assign(dims, {});
   std::array<double, 3> unfollowed{};
   std::vector<SlowCorrection> slow(dims);
-  job.for_each(dims, [&](std::size_t axis, int) {
+  job.for_each(dims, [&](std::size_t axis) {
     AxisScores& own = scores.axes[axis];
     double& limit = motion.jitter_limit[axis];
     limit = std::max(limit, jitter_headroom * own.jitter.variance());

@@ -98,7 +98,7 @@ std::optional<Trace> find_missed_jump(LinkedMovie& linked, Trace trace, const Ke
                          : Interval{frame_at(k - beyond), trace.frames()};
   };
   std::vector<std::pair<double, Shift>> found(cuts.size() - 2);
-  job.for_each(found.size(), [&](std::size_t i, int) {
+  job.for_each(found.size(), [&](std::size_t i) {
     const ReferenceImage image =
         ReferenceImage::around(cloud, side_of(i + 1, 0), trace.dims(), kernel);
     const Cloud points = points_in(cloud, side_of(i + 1, 0));

@@ -82,7 +82,7 @@ void run_on_threads(int threads, const std::function<void(int)>& work) {
 }
 
 struct Loop {
-  const std::function<void(std::size_t, int)>& task;
+  const std::function<void(std::size_t)>& task;
   std::size_t count;
   std::size_t next = 0;
   std::atomic<std::size_t> unfinished = count;
@@ -134,7 +134,7 @@ class Team {
     const bool failed = loop.failure != nullptr;
     lock.unlock();
     try {
-      if (!failed) loop.task(index, 0);
+      if (!failed) loop.task(index);
       if (!failed) between();
     } catch (...) {
       lock.lock();
@@ -183,10 +183,10 @@ void Job::poll_if_due() const {
   if (progress_ && !is_helper && std::chrono::steady_clock::now() - polled_ > poll_interval) poll();
 }
 
-void Job::for_each(std::size_t count, const std::function<void(std::size_t, int)>& task) const {
+void Job::for_each(std::size_t count, const std::function<void(std::size_t)>& task) const {
   if (count < 2 || threads_ < 2) {
     for (std::size_t index = 0; index < count; ++index) {
-      task(index, 0);
+      task(index);
       poll_if_due();
     }
     return;

@@ -28,24 +28,23 @@ class Job {
   /// The same, unless the last poll was a moment ago. Cheap enough for every turn of a loop.
   void poll_if_due() const;
 
-  /// Runs task(index, worker) for every index below `count`. A task may run such loops itself.
+  /// Runs task(index) for every index below `count`. A task may run such loops itself.
   /// Polls for cancellation as it goes, and rethrows the first exception of any task.
   /// Results stay the same for any number of threads as long as they depend on `index` alone.
-  void for_each(std::size_t count, const std::function<void(std::size_t, int)>& task) const;
+  void for_each(std::size_t count, const std::function<void(std::size_t)>& task) const;
 
   /// Runs each of these, at once where there are threads.
   template <class... Tasks>
   void run_all(const Tasks&... tasks) const {
     const std::array<std::function<void()>, sizeof...(Tasks)> all{std::cref(tasks)...};
-    for_each(all.size(), [&](std::size_t index, int) { all[index](); });
+    for_each(all.size(), [&](std::size_t index) { all[index](); });
   }
 
   /// Runs task(begin, end) over [0, count) in pieces of `size`.
   template <class Task>
   void for_ranges(std::size_t count, std::size_t size, const Task& task) const {
-    for_each(pieces(count, size), [&](std::size_t piece, int) {
-      task(piece * size, std::min(count, (piece + 1) * size));
-    });
+    for_each(pieces(count, size),
+             [&](std::size_t piece) { task(piece * size, std::min(count, (piece + 1) * size)); });
   }
 
   static constexpr std::size_t pieces(std::size_t count, std::size_t size) {

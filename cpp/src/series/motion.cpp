@@ -25,9 +25,7 @@ constexpr double activity_prior = 24;
 // Threads pay only for a long series.
 template <class Task>
 void for_axes(std::span<const Measurements> axes, const Job& job, const Task& task) {
-  (axes[0].frames() > 1000 ? job : Job()).for_each(axes.size(), [&](std::size_t axis, int) {
-    task(axis);
-  });
+  (axes[0].frames() > 1000 ? job : Job()).for_each(axes.size(), task);
 }
 
 // The measurements in runs of `length` frames.

@@ -31,7 +31,7 @@ Trace smooth_measurements(std::span<const Measurements> axes, Motion& motion, co
   std::vector<Smoothed> fits(axes.size());
   const auto fit_all = [&] {
     const std::vector<int> breaks = motion.breaks();
-    job.for_each(axes.size(), [&](std::size_t axis, int) {
+    job.for_each(axes.size(), [&](std::size_t axis) {
       fits[axis] = kalman_smooth(axes[axis], motion.roughness[axis], motion.activity,
                                  motion.resolution, breaks);
     });

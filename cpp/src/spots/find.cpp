@@ -51,7 +51,7 @@ std::vector<Sighting> probe(const Movie& movie, int first, int frames, int span,
     }
   }
   std::vector<std::vector<Sighting>> found(pieces.size());
-  job.for_each(pieces.size(), [&](std::size_t i, int) {
+  job.for_each(pieces.size(), [&](std::size_t i) {
     const auto [frame, begin] = pieces[i];
     for (Row row = begin; row < std::min(begin + piece_rows, movie.frame_start[frame + 1]); ++row) {
       if (may_be_spot(movie, {frame, row}, stride)) found[i].push_back({frame, row});

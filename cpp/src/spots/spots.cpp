@@ -55,7 +55,7 @@ void discount_strays(SpotTrack& track, int axis) {
 
 std::vector<SpotTrack> to_tracks(const Movie& movie, const Found& found, const Job& job) {
   std::vector<SpotTrack> tracks(found.size());
-  job.for_each(found.size(), [&](std::size_t i, int) {
+  job.for_each(found.size(), [&](std::size_t i) {
     SpotTrack& track = tracks[i];
     for (const Sighting& one : found[i]) {
       track.frame.push_back(one.frame);

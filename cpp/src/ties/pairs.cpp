@@ -118,7 +118,7 @@ class Search {
 
   void by_images(int a, int b) {
     if (datasets_[a].blinks.empty() || datasets_[b].blinks.empty()) return;
-    job_.for_each(2, [&](std::size_t end, int) { spectrum(end == 0 ? a : b); });
+    job_.for_each(2, [&](std::size_t end) { spectrum(end == 0 ? a : b); });
     for (const std::vector<Peak>& peaks : find_peaks(spectrum(a), spectrum(b), cell_)) {
       if (peaks.empty()) continue;
       // The camera's marks may make one of two peaks. Two that both hold are a riddle.
