@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21...4.0)
-project(undrift VERSION 0.1.0 LANGUAGES CXX)
+project(undrift VERSION 0.2.0 LANGUAGES CXX)
 
 option(UNDRIFT_OPENMP "Use OpenMP where the compiler has it" ON)
 option(UNDRIFT_PYTHON "Build the Python extension" OFF)
@@ -40,7 +40,7 @@ target_compile_definitions(undrift PRIVATE UNDRIFT_BUILDING)
 file(GLOB c_layer CONFIGURE_DEPENDS cpp/c/*.cpp)
 set_property(SOURCE ${c_layer} PROPERTY
   COMPILE_DEFINITIONS UNDRIFT_C_EXPORTS UNDRIFT_VERSION="${PROJECT_VERSION}")
-# Until 1.0, a minor version may break the interface.
+# Until 1.0, a minor version may break the binary interface.
 set_target_properties(undrift PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

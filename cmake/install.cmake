@@ -5,7 +5,7 @@ include(GNUInstallDirs)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/undrift)
 get_target_property(UNDRIFT_LIBRARY_TYPE undrift TYPE)
 configure_file(cmake/undrift-config.cmake.in undrift-config.cmake @ONLY)
-write_basic_package_version_file(undrift-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(undrift-config-version.cmake COMPATIBILITY SameMajorVersion)
 
 install(TARGETS undrift EXPORT undrift-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY cpp/include/undrift TYPE INCLUDE)

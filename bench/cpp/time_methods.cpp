@@ -1,5 +1,7 @@
 // time_methods FILE METHOD prints the seconds of a second, warm estimate. FILE holds four doubles
-// for each localization: frame, x, y and precision.
+// for each localization: frame, x, y and precision. The METHOD "c" is the default through the
+// C interface, which copies the columns.
+#include <undrift/undrift.h>
 #include <array>
 #include <chrono>
 #include <cstdio>
@@ -8,12 +10,29 @@
 #include <filesystem>
 #include <fstream>
 #include <string_view>
+
 #include <undrift/undrift.hpp>
 #include <vector>
 
 namespace {
 
 using Row = std::array<double, 4>;
+
+void estimate_from_c(const std::vector<Row>& rows) {
+  undrift_table* table = nullptr;
+  undrift_table_create(&table);
+  const std::array columns{UNDRIFT_FRAME, UNDRIFT_X, UNDRIFT_Y, UNDRIFT_PRECISION_X};
+  std::vector<double> values(rows.size());
+  for (std::size_t k = 0; k < columns.size(); ++k) {
+    for (std::size_t row = 0; row < rows.size(); ++row) values[row] = rows[row][k];
+    undrift_table_set(table, columns[k], values.data(), std::ssize(values));
+  }
+  undrift_drift* drift = nullptr;
+  const int status = undrift_estimate(table, nullptr, nullptr, &drift);
+  undrift_drift_free(drift);
+  undrift_table_free(table);
+  if (status != 0) throw undrift::Error("the estimate failed");
+}
 
 double seconds(const std::vector<Row>& rows, std::string_view method) {
   const auto column = [&](int k) { return undrift::Column(&rows.at(0)[k], sizeof(Row)); };
@@ -24,6 +43,7 @@ double seconds(const std::vector<Row>& rows, std::string_view method) {
   locs.precision = {column(3)};
   const auto start = std::chrono::steady_clock::now();
   if (method == "auto") undrift::estimate(locs);
+  if (method == "c") estimate_from_c(rows);
   if (method == "basdi") undrift::estimate(locs, undrift::Basdi{});
   if (method == "correlation") undrift::estimate(locs, undrift::Correlation{});
   if (method == "fiducials") undrift::estimate(locs, undrift::Fiducials{});

@@ -1,4 +1,4 @@
-"""Every method through Python, C++ and the command, on a small and a large movie."""
+"""Every method through Python, C++, C and the command, on a small and a large movie."""
 
 import tempfile
 from collections.abc import Iterator
@@ -14,7 +14,14 @@ from .command import command, write_picasso
 from .scaling import GROWTH, movie_of
 
 SIZES = ((2_000, 5, 5), GROWTH["the usual size"])
-METHODS = ("auto", "correlation", "basdi", "fiducials")
+# The method, and how the movie differs.
+CALLS = {
+    "auto": ("auto", {}),
+    "bending": ("auto", {"warp": undrift.Warp(bend=25)}),
+    "correlation": ("correlation", {}),
+    "basdi": ("basdi", {}),
+    "fiducials": ("fiducials", {"beads": 4}),
+}
 
 
 def run() -> str:
@@ -24,27 +31,29 @@ def run() -> str:
 # Each method through each interface
 
 Seconds on simulated DNA-PAINT origami, after one run that warms up; `fiducials` gets the same movie
-with four beads. Python and C++ start from a table in memory. The command goes from a Picasso file
+with four beads, and "bending" is the default on one that bends by 25 nm. Python, C++ and C start
+from a table in memory, which C copies. The command goes from a Picasso file
 to a corrected one, without the report, and its time includes starting Python.
 
-{table(["Localizations", "Call", "Python", "C++", "Command"], rows)}
+{table(["Localizations", "Call", "Python", "C++", "C", "Command"], rows)}
 """
 
 
 def each_call(size: tuple[int, int, float], folder: Path) -> Iterator[list[object]]:
     file, raw, out = folder / "movie.hdf5", folder / "movie.raw", folder / "out"
-    for method in METHODS:
-        locs = movie_of(size, beads=4 if method == "fiducials" else 0).locs
+    for call, (method, changes) in CALLS.items():
+        locs = movie_of(size, **changes).locs
         write_picasso(file, locs)
         np.c_[locs.frame, locs.position, locs.precision].tofile(raw)
         correct = ("correct", file, "-o", out, "--method", method, "--no-report", "--force")
         python, shell = side_by_side(
             partial(undrift.estimate, locs, method), command("undrift", *correct, fresh=out)
         )
-        yield [len(locs), method, python, float(run_cpp("time_methods", raw, method)), shell]
+        from_c = float(run_cpp("time_methods", raw, "c")) if method == "auto" else ""
+        yield [len(locs), call, python, float(run_cpp("time_methods", raw, method)), from_c, shell]
     trace = (out / "movie_drift.csv").replace(folder / "drift.csv")
     python, shell = side_by_side(
         partial(undrift.Drift.load(trace).apply, locs),
         command("undrift", "apply", trace, file, "-o", out, fresh=out),
     )
-    yield [len(locs), "apply", python, "", shell]
+    yield [len(locs), "apply", python, "", "", shell]

@@ -47,13 +47,14 @@ is from one movie and one run on the processor, after imports and compilation. T
 small, {FRAMES:,} frames and about {ROWS:,} localizations each, so that the slowest peers finish.
 [Speed](speed.md) has large ones.
 
+{figures(results)}
+
+A cell holds the error in nm at the default window, that at the best in brackets, and the seconds
+at the default.
+
 ## Where undrift loses
 
 {losses(results)}
-
-## Every figure
-
-{figures(results)}
 
 ## What was run
 
@@ -84,39 +85,36 @@ def best(trials: list[Trial]) -> Trial:
 
 
 def figures(results: Results) -> str:
-    def cells(trial: Trial) -> list[object]:
-        if trial.failure:
-            return [trial.failure, ""]
-        return [f"{trial.error:.3g}{' (no z)' if trial.flat else ''}", trial.seconds]
+    def cell(trials: list[Trial]) -> str:
+        usual, tuned = trials[0], best(trials)
+        if usual.failure:
+            return usual.failure
+        brackets = "" if usual.window is None else f" ({tuned.error:.3g})"
+        return f"{usual.error:.3g}{brackets}{', no z' if usual.flat else ''}; {usual.seconds:.2g} s"
 
-    rows = []
-    for scene in results["undrift"]:
-        for method, trials in results.items():
-            usual, tuned = trials[scene][0], best(trials[scene])
-            has_best = tuned.window is not None and not tuned.failure
-            tuned_cells = [tuned.window, *cells(tuned)] if has_best else ["", "", ""]
-            rows.append([scene, method, *cells(usual), *tuned_cells])
-    header = ["Scene", "Method", "Error (nm)", "Seconds", "Best window", "Its error", "Its seconds"]
-    return table(header, rows)
+    rows = [
+        [scene, *(cell(trials[scene]) for trials in results.values())]
+        for scene in results["undrift"]
+    ]
+    return table(["Scene", *results], rows)
 
 
 def losses(results: Results) -> str:
+    """A peer that is closer at any window, or faster at its default."""
     lines = []
-    for scene, (ours,) in results["undrift"].items():
-        for method, trials in results.items():
-            closest = best(trials[scene])
-            fastest = min(trials[scene], key=lambda trial: trial.seconds)
+    for method, trials in results.items():
+        closer, faster = [], []
+        for scene, (ours,) in results["undrift"].items():
+            closest, usual = best(trials[scene]), trials[scene][0]
             if closest.error < ours.error and not closest.flat:
-                lines.append(
-                    f"- {scene}: {method} at {closest.window} frames is closer, "
-                    f"{closest.error:.3g} nm against {ours.error:.3g} nm."
-                )
-            if fastest.seconds < ours.seconds:
-                lines.append(
-                    f"- {scene}: {method} at {fastest.window} frames is faster, "
-                    f"{fastest.seconds:.2g} s against {ours.seconds:.2g} s, "
-                    f"with an error of {fastest.error:.3g} nm against {ours.error:.3g} nm."
-                )
+                closer.append(f"{scene} (at {closest.window:,} frames)")
+            if usual.seconds < ours.seconds:
+                faster.append(scene)
+        lines += [
+            f"- {method} is {how} on: {', '.join(scenes)}."
+            for how, scenes in (("closer", closer), ("faster", faster))
+            if scenes
+        ]
     return "\n".join(lines) or "In none of these scenes is a peer closer or faster."
 
 

@@ -33,7 +33,7 @@ def run() -> str:
     for row in sizes:
         row.insert(4, "" if "no blinking" in row[0] else row[3] / sizes[0][3])
     header = ["Growth", "Localizations", "Time (s)", "ns each", "Against the usual size"]
-    header += ["Two threads against one", "Bytes each", "Error (nm)"]
+    header += ["Two threads against one", "Serial share", "Bytes each", "Error (nm)"]
     return f"""
 # Scaling
 
@@ -42,7 +42,8 @@ The default estimator on simulated DNA-PAINT origami, with 4 nm precision and bl
 {table(header, sizes)}
 
 A time is the median of three runs on two threads, or one run for 100 million, after one that warms
-up. Bytes are the rise in peak memory, beyond the input, in a fresh process. Simulating the largest
+up. The serial share is what Amdahl's law makes of one and two threads, so it includes waiting for
+memory. More than two cores have not been measured. Bytes are the rise in peak memory, beyond the input, in a fresh process. Simulating the largest
 movie takes about 13 GB.
 """
 
@@ -64,6 +65,7 @@ def grown(movie: undrift.Simulation, repeats: int = 3) -> list[object]:
         two,
         1e9 * two / rows,
         one / two,
+        f"{max(2 * two / one - 1, 0):.0%}",
         bytes_each(locs),
         movie.error(undrift.estimate(locs)),
     ]

@@ -1,4 +1,4 @@
-"""The default estimator beside Picasso's AIM, the fastest peer, on large movies."""
+"""The default estimator beside Picasso's AIM, the fastest peer, on large movies and small ones."""
 
 import statistics
 
@@ -10,30 +10,44 @@ from ..scenes import SCENES
 from ..trials import scored
 
 # (scene, frames, rows, timed runs)
-CASES = [*((name, 20_000, 1e6, 3) for name in SCENES), ("DNA-PAINT", 50_000, 1e7, 1)]
+LARGE = [*((name, 20_000, 1e6, 3) for name in SCENES), ("DNA-PAINT", 50_000, 1e7, 1)]
+SMALL = [(name, 6000, 20_000, 7) for name in SCENES]
 
 
 def run() -> str:
     version = RIVALS["AIM"].version
     if version is None:
         return "# Speed beside AIM\n\nAIM was skipped: `picassosr` is not installed."
-    rows = [compare(*case) for case in CASES]
-    header = ["Scene", "Localizations", "undrift (s)", "AIM (s)", "Times as fast"]
-    header += ["undrift's error (nm)", "Its verdict", "AIM's error (nm)"]
     return f"""
 # Speed beside AIM
 
-undrift's default runs at **{statistics.geometric_mean(row[4] for row in rows):.1f} times** the
-speed of AIM ({version}) as a geometric mean, and at {min(row[4] for row in rows):.1f} times in its
-worst scene.
-
-{table(header, rows)}
-
 Both run at their defaults, in turn, from their own kind of table in memory to a corrected table.
-A time is the median of three runs, or one run for ten million rows, after one that warms up.
-The [scenes](peers.md#what-was-run) are those of the wider comparison, with a longer movie and a
-wider field.
+A time is the median of three runs after one that warms up; of seven on small movies, and of one on
+ten million rows. AIM is that of Picasso {version}. The [scenes](peers.md#what-was-run) are those of
+the wider comparison.
+
+## Large movies
+
+{summary(LARGE)}
+
+## Small movies
+
+{summary(SMALL)}
+
+These are clean. Each doubt and each mark of the camera costs about one more estimate, and real
+files mostly have some.
 """
+
+
+def summary(cases: list[tuple[str, int, float, int]]) -> str:
+    rows = [compare(*case) for case in cases]
+    header = ["Scene", "Localizations", "undrift (s)", "AIM (s)", "Times as fast"]
+    header += ["undrift's error (nm)", "Its verdict", "AIM's error (nm)"]
+    return f"""\
+The default runs at **{statistics.geometric_mean(row[4] for row in rows):.2g} times** AIM's speed as
+a geometric mean, and at {min(row[4] for row in rows):.2g} times in its worst scene.
+
+{table(header, rows)}"""
 
 
 def compare(scene: str, frames: int, rows: float, repeats: int) -> list[object]:

@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.21...4.0)
 project(undrift_examples LANGUAGES C CXX)
 
-find_package(undrift 0.1 REQUIRED)
+find_package(undrift 0.2 REQUIRED)
 
 add_executable(hold_still hold_still.cpp)
 target_link_libraries(hold_still PRIVATE undrift::undrift)

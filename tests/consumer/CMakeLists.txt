@@ -5,6 +5,7 @@ project(consumer LANGUAGES CXX)
 if(UNDRIFT_SOURCE)
   add_subdirectory(${UNDRIFT_SOURCE} undrift)
 else()
+  # As a program of the first release asks for it.
   find_package(undrift 0.1 REQUIRED)
 endif()
 

@@ -40,9 +40,9 @@ def test_every_loss_is_stated():
         "Stuck": {"a": [Trial(10, failure="over 3 s")]},
     }
     closer, faster = peers.losses(results).splitlines()
-    assert "Close at 20 frames is closer" in closer
-    assert "Quick at 10 frames is faster" in faster
-    assert "| a | Stuck | over 3 s |" in peers.figures(results)
+    assert closer == "- Close is closer on: a (at 20 frames)."
+    assert faster == "- Quick is faster on: a."
+    assert peers.figures(results).endswith("| over 3 s |")
 
 
 def test_an_absent_peer_is_skipped_by_name(monkeypatch, tmp_path):
