@@ -43,8 +43,8 @@ The default estimator on simulated DNA-PAINT origami, with 4 nm precision and bl
 
 A time is the median of three runs on two threads, or one run for 100 million, after one that warms
 up. The serial share is what Amdahl's law makes of one and two threads, so it includes waiting for
-memory. More than two cores have not been measured. Bytes are the rise in peak memory, beyond the input, in a fresh process. Simulating the largest
-movie takes about 13 GB.
+memory. More than two cores have not been measured. Bytes are the rise in peak memory, beyond the
+input, in a fresh process. Simulating the largest movie takes about 13 GB.
 """
 
 

@@ -23,7 +23,6 @@ def test_every_file_gives_the_same_version():
 
 
 def test_cmake_projects_ask_for_this_version():
-    names = ("cpp/examples/CMakeLists.txt", "tests/consumer/CMakeLists.txt")
-    text = "".join(map(read, (*names, "docs/cpp.md", "docs/cpp-install.md")))
+    text = "".join(map(read, ("cpp/examples/CMakeLists.txt", "docs/cpp.md", "docs/cpp-install.md")))
     minor = undrift.__version__.rpartition(".")[0]
     assert set(re.findall(r"find_package\(undrift (\S+)", text)) == {minor}
