@@ -20,7 +20,7 @@ TEST(every_thread_rounds_as_the_caller_does) {
   std::atomic<int> others = 0;
   for (const int mode : {FE_TONEAREST, FE_UPWARD, FE_TONEAREST}) {
     std::fesetround(mode);
-    job.for_each(16, [&](std::size_t, int) {
+    job.for_each(16, [&](std::size_t) {
       others += std::fegetround() != mode;
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
     });
