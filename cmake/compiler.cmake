@@ -44,6 +44,10 @@ function(undrift_configure target)
     # It sees these faults in any sum of strings.
     target_compile_options(${target} PRIVATE -Wno-array-bounds -Wno-restrict -Wno-stringop-overread)
   endif()
+  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    # A loop that stays scalar, such as a search for the least float, is still right.
+    target_compile_options(${target} PRIVATE -Wno-pass-failed)
+  endif()
   if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC cannot align the Windows stack for wide registers.
     target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move)
