@@ -62,7 +62,7 @@ void run_on_new_threads(int threads, const std::function<void(int)>& work) {
 #endif
 
 // Worker 0 is the calling thread. `work` must not throw.
-void run_on_threads(int threads, const std::function<void(int)>& work) {
+void run_on_threads([[maybe_unused]] int threads, const std::function<void(int)>& work) {
 #ifdef UNDRIFT_CAN_FORK
   if (forked) return run_on_new_threads(threads, work);
 #endif
@@ -78,6 +78,8 @@ void run_on_threads(int threads, const std::function<void(int)>& work) {
     work(omp_get_thread_num());
     std::fesetenv(&own);
   }
+#else
+  work(0);
 #endif
 }
 
