@@ -106,7 +106,6 @@ class Descent {
     found_.predictive_z =
         descend(pixel_ladder(finest_only ? finest : side / coarsest_pixels, finest), 0,
                 [&](double pixel, int radius) { return lateral(pixel, radius); });
-    found_.ample = found_.predictive_z >= ample_predictive_z * std::sqrt(bins()) && roughness_ == 0;
     if (movie_.dims == 3 && found_.predictive_z >= least_predictive_z) {
       const double cell = 3 * least_jump_[0] / least_jump_pixels;
       descend(pixel_ladder(field_.width(2) / wide_radius, 1.5 * movie_.precision[2]), 2,

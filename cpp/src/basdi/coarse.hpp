@@ -15,8 +15,6 @@ struct CoarseTrace {
   Trace trace;
   /// The best of the lateral grids; see Followed::predictive_z.
   double predictive_z = 0;
-  /// The bins matched amply, and the finest grid had little to correct.
-  bool ample = false;
 };
 
 /// `cloud` holds the blinks before any correction.

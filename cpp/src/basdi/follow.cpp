@@ -23,6 +23,8 @@ constexpr double first_step = 0.35;
 constexpr float widest_contrast = 40;
 // In pixels: two peaks nearer than this are one.
 constexpr double peak_reach = 3;
+// With this predictive_z per bin, nearly every bin finds its place alone.
+constexpr double ample_predictive_z = 2.8;
 // The share of points that the image explains is averaged over about this many.
 constexpr double share_memory = 1000;
 

@@ -22,8 +22,6 @@ struct Followed {
 
 /// Below this predictive_z, a match is taken for chance.
 constexpr double least_predictive_z = 4;
-/// With this predictive_z per bin, nearly every bin finds its place alone.
-constexpr double ample_predictive_z = 2.8;
 
 /// `times` is in frames for each bin, and `radius` is that of the window, in pixels. A grid that
 /// only `guides` a finer one is spared some work if its bins match amply.

@@ -67,10 +67,10 @@ class Candidates {
   void from_grids() {
     linked_.locate_raw(job_);
     CoarseTrace start = search_coarsely(linked_.movie, linked_.field, linked_.cloud, job_);
-    if (start.predictive_z < least_predictive_z) {
-      if (all_.empty()) all_.push_back(nothing_found(linked_));
-    } else if (add(std::move(start.trace)) && start.ample) {
-      all_.front().thin = all_.front().chained;
+    if (start.predictive_z >= least_predictive_z) {
+      add(std::move(start.trace));
+    } else if (all_.empty()) {
+      all_.push_back(nothing_found(linked_));
     }
   }
 

@@ -104,8 +104,7 @@ Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
   finding.freedom = effective_freedom(refined.response, refined.motion.freedom);
   finding.seams = linked.seams;
   finding.kernel = refined.choice.kernel;
-  finding.chained = refined.rests_on_repeats();
-  finding.thin = finding.chained || refined.lateral_significance() < sure_significance;
+  finding.thin = refined.rests_on_repeats() || refined.lateral_significance() < sure_significance;
   Objections& against = finding.objections;
   // A structure that is faint in every direction is not one that lacks a direction.
   const double clearest =

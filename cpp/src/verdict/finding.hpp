@@ -45,8 +45,6 @@ struct Finding {
   std::vector<int> seams;
   /// The error bars rest on small errors about the right peak, and that is not assured.
   bool thin = false;
-  /// See Refined::rests_on_repeats.
-  bool chained = false;
   /// Other starts are still to be tried.
   bool provisional = false;
   /// Some places stand still with the camera.
