@@ -56,6 +56,7 @@ Movie Movie::select(std::span<const Row> rows) const {
             left_out,
             camera_marks,
             {take(stated_variance[0]), take(stated_variance[1])},
+            typical_stated,
             clock,
             table_rows,
             stated_is_least};

@@ -55,6 +55,8 @@ struct Movie {
   /// nm² as the table states them: lateral, axial. Zero where a row states none, and empty where
   /// the table does not.
   std::array<Buffer<float>, 2> stated_variance;
+  /// Once those are released: the typical one, or zero where the table states none.
+  std::array<float, 2> typical_stated{};
   /// Null for a table without times.
   std::shared_ptr<const Clock> clock{};
   /// Of a table with times or visits: its rows, usable or not.

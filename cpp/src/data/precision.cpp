@@ -15,6 +15,9 @@ namespace {
 
 constexpr std::size_t sample_size = 3000;
 constexpr std::size_t piece_rows = 1 << 16;
+// Lateral, axial. Failed fits in z often state a poor precision, and can be nearly half of the
+// rows.
+constexpr std::array<double, 2> typical_share{0.5, 0.4};
 
 // The variance below which `share` of the stated ones lie. None if few rows state one.
 std::optional<float> typical_stated(const Buffer<float>& stated, double share) {
@@ -81,13 +84,24 @@ void rescale(Buffer<float>& variance, double factor, const Job& job) {
   });
 }
 
-}  // namespace
+// Returns whether there were any.
+bool restore_stated(Movie& movie) {
+  bool any = false;
+  for (int part = 0; part < movie.dims - 1; ++part) {
+    if (movie.typical_stated[part] == 0) continue;
+    const auto scale =
+        static_cast<float>(movie.typical_stated[part] / square(movie.precision[2 * part]));
+    for (float& own : movie.stated_variance[part] = movie.variance(2 * part))
+      own = Movie::is_known(own) ? scale * own : 0;
+    any = true;
+  }
+  return any;
+}
 
-void calibrate_precision(Movie& movie, const Job& job) {
-  if (movie.size() == 0) return;
-  const std::optional<float> stated = typical_stated(movie.stated_variance[0], 0.5);
-  // Failed fits in z often state a poor precision, and can be nearly half of the rows.
-  const std::optional<float> stated_axial = typical_stated(movie.stated_variance[1], 0.4);
+void calibrate(Movie& movie, const Job& job) {
+  const std::optional<float> stated = typical_stated(movie.stated_variance[0], typical_share[0]);
+  const std::optional<float> stated_axial =
+      typical_stated(movie.stated_variance[1], typical_share[1]);
   set_ratios(movie.lateral_variance, movie.stated_variance[0], stated, movie.size(), job);
   if (movie.dims == 3) {
     set_ratios(movie.axial_variance, movie.stated_variance[stated_axial ? 1 : 0],
@@ -125,6 +139,24 @@ void calibrate_precision(Movie& movie, const Job& job) {
                                1e-6 * movie.extent[2]);
   rescale(movie.axial_variance, axial, job);
   movie.precision[2] = std::sqrt(axial);
+}
+
+}  // namespace
+
+void calibrate_precision(Movie& movie, const Job& job) {
+  if (movie.size() == 0) return;
+  const bool was_released = restore_stated(movie);
+  calibrate(movie, job);
+  if (was_released) release_stated(movie);
+}
+
+void release_stated(Movie& movie) {
+  for (const int part : {0, 1}) {
+    if (movie.stated_variance[part].empty()) continue;
+    movie.typical_stated[part] =
+        typical_stated(movie.stated_variance[part], typical_share[part]).value_or(0);
+    movie.stated_variance[part] = Buffer<float>();
+  }
 }
 
 }  // namespace undrift

@@ -15,4 +15,8 @@ constexpr float worst_ratio = 20;
 /// Where nothing repeats, a stated precision stands; without one, the spacing of the points does.
 void calibrate_precision(Movie& movie, const Job& job);
 
+/// Frees the memory of `stated_variance`. A later calibration takes it from the rows' variances,
+/// which have kept its ratios.
+void release_stated(Movie& movie);
+
 }  // namespace undrift

@@ -133,10 +133,22 @@ bool remove_places(Movie& movie, LinkedMovie& linked, Trace guide, Finding& foun
   return false;
 }
 
+// A search of all the blinks of a large movie costs several estimates, so a larger sample than the
+// one that showed some places must show them too.
+bool confirm_places(LinkedMovie& linked, const Finding& found, const Job& job) {
+  constexpr std::size_t least_confirming = 50'000;
+  const std::size_t blinks = linked.links.blinks();
+  if (blinks < 3 * least_confirming) return true;
+  linked.locate(found.trace, job);
+  const Cloud sample = thin_evenly(linked.cloud, std::max(least_confirming, blinks / 12));
+  return !find_still_places(linked, sample, found.trace, found.kernel, job).empty();
+}
+
 void separate_places(Movie& movie, Finding& found, Job& job) {
   const bool captured = may_be_captured(movie, found.trace);
   if (found.objections.no_structure || (!captured && !found.has_still_places)) return;
   LinkedMovie linked(movie, job);
+  if (!captured && !confirm_places(linked, found, job)) return;
   const auto from_quiet_places = [&] {
     const std::optional<Trace> other = search_quiet_places(linked, found, job);
     return other && remove_places(movie, linked, *other, found, job);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "data/clock.hpp"
+#include "data/precision.hpp"
 #include "methods/beads.hpp"
 #include "methods/camera.hpp"
 #include "methods/deformation.hpp"
@@ -78,6 +79,7 @@ Drift with_spots(const Movie& movie, std::span<const SpotTrack> tracks, Finding 
 }  // namespace
 
 Drift follow_all(Movie& movie, std::span<SpotTrack> tracks, const Options& options, Job& job) {
+  release_stated(movie);
   const auto molecules = [&] {
     Finding finding = follow_deformation(movie, follow_sample(movie, job), options.model, job);
     straighten(finding.deformation, tracks);

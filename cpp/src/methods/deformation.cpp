@@ -116,7 +116,6 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
     linked.cloud = Cloud();
     best = {};
     best.movie = linked.movie;
-    best.movie.stated_variance = {};
     straighten(deformation, best.movie, job);
     best.finding = follow_molecules(best.movie, job, &trace);
     best.finding.deformation = std::move(deformation);
