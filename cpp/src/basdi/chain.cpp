@@ -94,8 +94,8 @@ double to_likelihood(Patch& logs) {
 }
 
 double weigh(Patch& belief, const Patch& likelihood) {
-  for (std::size_t i = 0; i < belief.values.size(); ++i) belief.values[i] *= likelihood.values[i];
-  const double total = belief.sum();
+  const double total =
+      kernels().multiply(belief.values.data(), likelihood.values.data(), belief.values.size());
   belief.scale(static_cast<float>(1 / total));
   return std::log(total);
 }

@@ -20,11 +20,16 @@ constexpr double largest_sample = 1'000'000;
 constexpr double least_share = 1.0 / 64;
 // The sample grows until its predictive_z per bin is this.
 constexpr double enough_predictive_z = 1.5;
+// A finer grid first tries this share of the sample, if that leaves each bin this many blinks.
+constexpr double quick_share = 1.0 / 3;
+constexpr double least_bin_blinks = 20;
 // The first grid has this many pixels across the field, and the last one pixels of this many
-// precisions. Each is at most this many times finer than the one before.
+// precisions.
 constexpr double coarsest_pixels = 64;
 constexpr double finest_pixel = 3;
-constexpr double largest_ratio = 3.4;
+// Each is at most this many times finer than the one before: usually, and after an ample match.
+constexpr double usual_ratio = 3.4;
+constexpr double ample_ratio = 6;
 // In pixels. The wide window is for a grid that has no coarser one to go by.
 constexpr int narrow_radius = 7;
 constexpr int wide_radius = 15;
@@ -36,14 +41,10 @@ constexpr double grid_noise = 0.25;
 constexpr double rough_share = 0.025;
 constexpr double never = std::numeric_limits<double>::infinity();
 
-std::vector<double> pixel_ladder(double coarsest, double finest) {
-  if (coarsest <= 1.5 * finest) return {finest};
-  const double steps = std::ceil(std::log(coarsest / finest) / std::log(largest_ratio));
-  std::vector<double> pixels;
-  for (int step = 0; step <= steps; ++step) {
-    pixels.push_back(coarsest * std::pow(finest / coarsest, step / steps));
-  }
-  return pixels;
+// The next of the fewest equal steps down to `finest`.
+double finer(double pixel, double finest, double largest_ratio) {
+  const double steps = std::ceil(std::log(pixel / finest) / std::log(largest_ratio) - 1e-9);
+  return steps > 1 ? pixel * std::pow(finest / pixel, 1 / steps) : finest;
 }
 
 // The share of the steps from bin to bin that are longer than `pixels` on either axis.
@@ -102,16 +103,19 @@ class Descent {
   CoarseTrace run(bool finest_only) {
     if (bins_.size() < 2) return found_;
     const double finest = finest_pixel * movie_.precision[0];
-    const double side = std::max(field_.width(0), field_.width(1));
+    const double coarsest = std::max(field_.width(0), field_.width(1)) / coarsest_pixels;
     found_.predictive_z =
-        descend(pixel_ladder(finest_only ? finest : side / coarsest_pixels, finest), 0,
-                [&](double pixel, int radius) { return lateral(pixel, radius); });
+        descend(finest_only ? finest : coarsest, finest, 0, [&](double pixel, bool guided) {
+          // The narrow window needs a guide, or else must span much of the field.
+          const bool wide = !guided && (pixel < coarsest || pixel == finest);
+          return match_lateral(pixel, guided, wide, guided || (wide && 1.5 * pixel >= coarsest));
+        });
     if (movie_.dims == 3 && found_.predictive_z >= least_predictive_z) {
       const double cell = 3 * least_jump_[0] / least_jump_pixels;
-      descend(pixel_ladder(field_.width(2) / wide_radius, 1.5 * movie_.precision[2]), 2,
-              [&](double pixel, int) {
-                return to_axial_grid(sample_, bins_, found_.trace, cell, pixel);
-              });
+      descend(field_.width(2) / wide_radius, 1.5 * movie_.precision[2], 2, [&](double pixel, bool) {
+        return follow(to_axial_grid(sample_, bins_, found_.trace, cell, pixel), bins_.times,
+                      wide_radius, job_);
+      });
     }
     for (int axis = 0; axis < movie_.dims; ++axis) drop_zigzags(knots_[axis], least_jump_[axis]);
     found_.trace = join_knots(bins_, knots_, least_jump_);
@@ -125,11 +129,28 @@ class Descent {
     return movie_.cut_by_rows(movie_.size() / bins + 1);
   }
 
-  GridPoints lateral(double pixel, int radius) {
+  // A quick look, with fewer blinks or a narrower window, counts if the bins match amply.
+  Followed match_lateral(double pixel, bool guided, bool wide, bool may_hurry) {
+    const auto match = [&](int radius, double size) {
+      return follow(lateral(pixel, radius, size), bins_.times, radius, job_);
+    };
+    const double all = std::min(size_, static_cast<double>(cloud_.size()));
+    const double few = std::max(quick_share * size_, least_bin_blinks * bins());
+    if (tries_quickly_ && may_hurry && (wide || 1.5 * few < all)) {
+      Followed quick = match(narrow_radius, few);
+      if (quick.ample) return quick;
+    }
+    Followed full = match(wide ? wide_radius : narrow_radius, size_);
+    // A finer grid usually gains several times as much as the first.
+    tries_quickly_ = full.gain >= (guided ? ample_gain / quick_share : ample_gain / 2);
+    return full;
+  }
+
+  GridPoints lateral(double pixel, int radius, double size) {
     // A tile's edge looks like structure that stays where the trace is, so it must be far between.
-    const TileSample tiles(field_, size_ / static_cast<double>(cloud_.size()),
+    const TileSample tiles(field_, size / static_cast<double>(cloud_.size()),
                            static_cast<float>(least_tile_pixels * pixel));
-    sample_ = take_sample(cloud_, tiles, 1.4 * size_, job_, &found_.trace);
+    sample_ = take_sample(cloud_, tiles, 1.4 * size, job_, &found_.trace);
     const double per_pixel = 1 / pixel;
     return to_grid(sample_, bins_, [&](const Blink& blink, int frame) {
       GridPoint point{{}, blink.layer, true};
@@ -160,39 +181,40 @@ class Descent {
   }
 
   // Returns the best predictive_z.
-  template <class MakeGrid>
-  double descend(const std::vector<double>& pixels, int first_axis, const MakeGrid& make_grid) {
+  template <class Match>
+  double descend(double coarsest, double finest, int first_axis, const Match& match) {
     double best = 0;
     bool repeated = false;
-    for (int level = 0; level < std::ssize(pixels); ++level) {
-      const double pixel = pixels[level];
+    for (double pixel = coarsest > 1.5 * finest ? coarsest : finest;;) {
       const bool guided = best >= least_predictive_z;
-      const bool first = pixel == pixels.front() && pixels.size() > 1;
-      const int radius = first_axis == 0 && (guided || first) ? narrow_radius : wide_radius;
-      const Followed followed =
-          follow(make_grid(pixel, radius), bins_.times, radius, pixel != pixels.back(), job_);
+      const Followed followed = match(pixel, guided);
       best = std::max(best, followed.predictive_z);
       if (followed.shifts.empty() && guided && first_axis == 0) roughness_ = 1;
       if (followed.shifts.empty() && guided) break;
-      if (followed.shifts.empty()) continue;
-      for (int axis = first_axis; axis < std::min(first_axis + 2, 3); ++axis) {
-        for (std::size_t bin = 0; bin < bins_.size(); ++bin) {
-          knots_[axis][bin] =
-              usual_in_bin(axis, bin) - pixel * followed.shifts[bin][axis - first_axis];
-        }
-        least_jump_[axis] = least_jump_pixels * pixel;
+      if (!followed.shifts.empty()) {
+        take(followed, pixel, first_axis, pixel > finest);
+        // A grid that had to correct much saw a blurred image, so it is worth a second look.
+        const double strained = share_beyond(followed, pixel > finest ? narrow_radius / 2.0 : 1.5);
+        if (first_axis == 0 && !repeated) roughness_ = strained;
+        repeated = !repeated && guided && strained > 0;
+        if (repeated) continue;
       }
-      if (pixel != pixels.back())
-        calm(std::span(knots_).subspan(first_axis, first_axis == 0 ? 2 : 1), pixel);
-      found_.trace = join_knots(bins_, knots_, {never, never, never});
-      // A grid that had to correct much saw a blurred image, so it is worth a second look.
-      const double strained =
-          share_beyond(followed, pixel == pixels.back() ? 1.5 : narrow_radius / 2.0);
-      if (first_axis == 0 && !repeated) roughness_ = strained;
-      repeated = !repeated && guided && strained > 0;
-      if (repeated) --level;
+      if (pixel <= finest) break;
+      pixel = finer(pixel, finest, followed.ample ? ample_ratio : usual_ratio);
     }
     return best;
+  }
+
+  void take(const Followed& followed, double pixel, int first_axis, bool guides) {
+    for (int axis = first_axis; axis < std::min(first_axis + 2, 3); ++axis) {
+      for (std::size_t bin = 0; bin < bins_.size(); ++bin) {
+        knots_[axis][bin] =
+            usual_in_bin(axis, bin) - pixel * followed.shifts[bin][axis - first_axis];
+      }
+      least_jump_[axis] = least_jump_pixels * pixel;
+    }
+    if (guides) calm(std::span(knots_).subspan(first_axis, first_axis == 0 ? 2 : 1), pixel);
+    found_.trace = join_knots(bins_, knots_, {never, never, never});
   }
 
   const Movie& movie_;
@@ -205,6 +227,7 @@ class Descent {
   Knots knots_;
   std::array<double, 3> least_jump_{1, 1, 1};
   double roughness_ = 0;
+  bool tries_quickly_ = true;
   CoarseTrace found_;
 };
 

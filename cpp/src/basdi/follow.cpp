@@ -23,8 +23,9 @@ constexpr double first_step = 0.35;
 constexpr float widest_contrast = 40;
 // In pixels: two peaks nearer than this are one.
 constexpr double peak_reach = 3;
-// With this predictive_z per bin, nearly every bin finds its place alone.
-constexpr double ample_predictive_z = 2.8;
+// A bin that gains less than this is faint, and this share of the bins may be.
+constexpr double faint_gain = ample_gain / 4;
+constexpr double most_faint = 0.05;
 // The share of points that the image explains is averaged over about this many.
 constexpr double share_memory = 1000;
 
@@ -134,8 +135,7 @@ class Mixture {
 
 }  // namespace
 
-Followed follow(GridPoints grid, std::span<const double> times, int radius, bool guides,
-                const Job& job) {
+Followed follow(GridPoints grid, std::span<const double> times, int radius, const Job& job) {
   score_pixels_once(grid);
   const std::size_t bins = grid.bins();
   const Pixel reach{radius, grid.flat ? 0 : radius};
@@ -149,6 +149,7 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, bool
   std::vector<Patch> footprints(bins);
   std::vector<Shift> shifts(bins);
   double gain = 0;
+  std::vector<std::size_t> faint;
   double doubt = 1e-9;
   Patch belief({{0, 0}, 1, 1});
   belief.values[0] = 1;
@@ -159,7 +160,9 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, bool
       Patch logs(chain.windows[bin]);
       add_log_likelihood(image, grid.bin(bin), {}, mixture.scoring(), logs);
       const Spread spread = spread_of(logs);
-      gain += logs.row(reach[1])[reach[0]] - spread.mean;
+      const double own_gain = logs.row(reach[1])[reach[0]] - spread.mean;
+      gain += own_gain;
+      if (own_gain < faint_gain) faint.push_back(bin);
       doubt += spread.variance;
       soften(logs, spread);
       to_likelihood(logs);
@@ -169,9 +172,7 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, bool
     }
     mixture.learn(image, grid.bin(bin), predicted);
     footprints[bin] = footprint(shifts[bin], grid.flat);
-    for (const GridPoint& point : grid.bin(bin)) {
-      image.add(point.layer, point.pixel, footprints[bin]);
-    }
+    image.add(grid.bin(bin), footprints[bin]);
     if (bin % 64 == 63) job.poll();
   }
   const double predictive_z = gain / std::sqrt(doubt);
@@ -187,12 +188,16 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, bool
     }
     chain.windows[bin] = Box::around(nearest(centre), reach);
   }
-  const bool ample = guides && predictive_z >= ample_predictive_z * std::sqrt(bins);
-  const std::size_t first = ample ? bins - 1 - bins / 6 : 0;
+  const auto count = static_cast<double>(bins);
+  const bool ample =
+      gain >= ample_gain * count && static_cast<double>(faint.size()) <= most_faint * count + 1;
+  // After an ample match, only a faint bin can have led those before it astray.
+  const std::size_t young = bins - 1 - bins / 6;
+  const std::size_t first = ample && (faint.empty() || faint.back() >= young) ? young : 0;
   chain.windows.erase(chain.windows.begin(), chain.windows.begin() + static_cast<int>(first));
   chain.times.erase(chain.times.begin(), chain.times.begin() + static_cast<int>(first));
-  chain.learns_step = true;
-  chain.step_variance /= 6;
+  chain.learns_step = !ample;
+  if (!ample) chain.step_variance /= 6;
   std::vector<std::optional<Shift>> own(bins);
   forward_backward(
       chain,
@@ -216,7 +221,7 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, bool
         shifts[bin] = same_peak ? alone : likely;
       },
       job);
-  return {shifts, predictive_z};
+  return {shifts, predictive_z, gain / count, ample};
 }
 
 }  // namespace undrift

@@ -18,14 +18,19 @@ struct Followed {
   /// How much better each bin fitted where the others predicted than elsewhere, in standard
   /// errors. Nothing is fitted before it is scored, so without structure this is about N(0, 1).
   double predictive_z = 0;
+  /// In log-likelihood: how much better a bin fitted there, on average.
+  double gain = 0;
+  /// Whether nearly every bin found its place alone.
+  bool ample = false;
 };
+
+/// With this gain, a bin finds its place alone.
+constexpr double ample_gain = 14;
 
 /// Below this predictive_z, a match is taken for chance.
 constexpr double least_predictive_z = 4;
 
-/// `times` is in frames for each bin, and `radius` is that of the window, in pixels. A grid that
-/// only `guides` a finer one is spared some work if its bins match amply.
-Followed follow(GridPoints grid, std::span<const double> times, int radius, bool guides,
-                const Job& job);
+/// `times` is in frames for each bin, and `radius` is that of the window, in pixels.
+Followed follow(GridPoints grid, std::span<const double> times, int radius, const Job& job);
 
 }  // namespace undrift

@@ -7,20 +7,10 @@ namespace undrift {
 
 void add_log_likelihood(const Image& image, std::span<const GridPoint> points, const Patch& own,
                         const Scoring& scoring, Patch& out) {
-  const Patch left_out = scoring.leave_out ? reframe(own, out.box) : Patch(out.box);
-  // Summed in batches, since a float that holds thousands of terms drops the small ones.
-  constexpr std::size_t batch = 256;
-  for (std::size_t first = 0; first < points.size(); first += batch) {
-    Patch sum(out.box);
-    for (const GridPoint& point : points.subspan(first, std::min(batch, points.size() - first))) {
-      if (!point.scored) continue;
-      image.add_log(point.layer, point.pixel, left_out, 1 / scoring.background[point.layer],
-                    scoring.flatten, sum);
-    }
-    for (std::size_t i = 0; i < sum.values.size(); ++i) {
-      out.values[i] += scoring.temperature * sum.values[i];
-    }
-  }
+  const bool leaves_out = scoring.leave_out && !own.values.empty();
+  image.add_logs(points, leaves_out ? reframe(own, out.box) : Patch(), scoring.background,
+                 scoring.flatten, out);
+  if (scoring.temperature != 1) out.scale(scoring.temperature);
 }
 
 void maximize(const GridPoints& grid, std::span<const Patch> posteriors, double smoothing,
@@ -49,11 +39,12 @@ void maximize(const GridPoints& grid, std::span<const Patch> posteriors, double 
         Job::pieces(stop - grid.bin_start[first], static_cast<std::size_t>(work / batch_work + 1));
     for (std::size_t begin = grid.bin_start[first]; begin < stop; begin += piece) {
       job.for_each(image.shards(), [&](std::size_t shard) {
-        std::size_t bin = first;
-        for (std::size_t i = begin; i < std::min(begin + piece, stop); ++i) {
-          while (grid.bin_start[bin + 1] <= i) ++bin;
-          const GridPoint& point = grid.points[i];
-          image.add(point.layer, point.pixel, smoothed[bin - first], static_cast<int>(shard));
+        for (std::size_t bin = first; bin < end; ++bin) {
+          const std::size_t from = std::max<std::size_t>(grid.bin_start[bin], begin);
+          const std::size_t to = std::min<std::size_t>(grid.bin_start[bin + 1], begin + piece);
+          if (from >= to) continue;
+          image.add(std::span(grid.points).subspan(from, to - from), smoothed[bin - first],
+                    static_cast<int>(shard));
         }
       });
       job.poll();

@@ -1,7 +1,6 @@
 // BaSDI's EM on a grid: the likelihood of Eqs. 4 and 5 and the M-step of Eq. 11.
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -11,13 +10,6 @@
 #include "runtime/job.hpp"
 
 namespace undrift {
-
-struct GridPoint {
-  Pixel pixel;
-  std::uint16_t layer;
-  /// A point at the edge of the field adds to the image but not to the likelihood.
-  bool scored;
-};
 
 struct GridPoints {
   /// Bin k holds the points from bin_start[k] up to bin_start[k + 1].
@@ -45,8 +37,8 @@ struct Scoring {
   float temperature = 1;
 };
 
-/// Adds the log-likelihood of each shift of `out`, up to a constant. `own` is what each of the
-/// points has put into the image.
+/// Fills the zeroed `out` with the log-likelihood of each shift, up to a constant. `own` is what
+/// each of the points has put into the image, or is empty.
 void add_log_likelihood(const Image& image, std::span<const GridPoint> points, const Patch& own,
                         const Scoring& scoring, Patch& out);
 

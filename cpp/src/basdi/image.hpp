@@ -4,11 +4,19 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "basdi/patch.hpp"
 
 namespace undrift {
+
+struct GridPoint {
+  Pixel pixel;
+  std::uint16_t layer;
+  /// A point at the edge of the field adds to the image but not to the likelihood.
+  bool scored;
+};
 
 class Image {
  public:
@@ -18,12 +26,14 @@ class Image {
 
   [[nodiscard]] int shards() const { return static_cast<int>(shards_.size()); }
 
-  /// Adds the part of `patch`, moved by `at`, that falls in one shard.
-  void add(int layer, Pixel at, const Patch& patch, int shard = 0);
+  /// Adds the part of `patch`, moved to each of the points, that falls in one shard.
+  void add(std::span<const GridPoint> points, const Patch& patch, int shard = 0);
 
-  /// For each shift s of `out`: out[s] += Kernels::add_log_strip(image[at + s] - own[s]).
-  /// `own` has the box of `out`.
-  void add_log(int layer, Pixel at, const Patch& own, float scale, bool flatten, Patch& out) const;
+  /// For each shift s of `out`: out[s] += Kernels::add_logs(image[pixel + s] - own[s]) over the
+  /// scored points, with a scale of 1 / `background` of their layer. `own` has the box of `out`, or
+  /// is empty.
+  void add_logs(std::span<const GridPoint> points, const Patch& own,
+                std::span<const float> background, bool flatten, Patch& out) const;
 
   [[nodiscard]] float at(int layer, Pixel pixel) const;
 
@@ -33,35 +43,29 @@ class Image {
  private:
   // A tile repeats the first vector of its right-hand neighbour, so that a vector can be read from
   // any column. The gap between rows takes what is written past either end.
-  static constexpr int tile_width = 64;
-  static constexpr int tile_height = 16;
-  static constexpr int tile_stride = tile_width + 2 * lanes;
+  static constexpr int tile_stride = TiledStrip::stride;
+  static constexpr int tile_width = tile_stride - 2 * lanes;
+  static constexpr int tile_height = TiledStrip::tile_rows;
   using Tile = std::array<float, lanes + tile_stride * tile_height>;
 
-  struct Key {
-    int layer, x, y;
-    bool operator==(const Key&) const = default;
-  };
   struct Slot {
-    Key key{};
+    std::uint64_t key = 0;
     std::unique_ptr<Tile> tile;
   };
   struct Shard {
     std::vector<Slot> slots = std::vector<Slot>(256);
     std::size_t used = 0;
 
-    [[nodiscard]] std::size_t find(const Key& key) const;
+    [[nodiscard]] std::size_t find(std::uint64_t key) const;
   };
 
-  [[nodiscard]] int shard_of(int tile_y) const {
-    return static_cast<int>(static_cast<unsigned>(tile_y) % static_cast<unsigned>(shards()));
+  // Rows of tiles take turns, without a division.
+  [[nodiscard]] std::size_t shard_of(int tile_y) const {
+    return (static_cast<std::uint32_t>(tile_y) * 0x9E3779B9U * std::uint64_t{shards_.size()}) >> 32;
   }
-  [[nodiscard]] const float* existing(const Key& key) const;
-  float* created(const Key& key);
-
-  // Calls visit(tile, column in it, row in it, column of the box, row of the box, rows).
-  template <class Visit>
-  static void for_strips(int layer, Pixel at, const Box& box, const Visit& visit);
+  // A tile of zeros where there is none.
+  [[nodiscard]] const float* existing(int layer, int tile_x, int tile_y) const;
+  float* created(Shard& shard, std::uint64_t key);
 
   std::vector<Shard> shards_;
 };

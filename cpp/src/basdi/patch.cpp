@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/dispatch.hpp"
+#include "kernels/wide.hpp"
 #include "runtime/numbers.hpp"
 
 namespace undrift {
@@ -12,7 +13,9 @@ namespace undrift {
 double Patch::sum() const { return kernels().summarize(values.data(), values.size(), 0).sum; }
 
 void Patch::scale(float factor) {
-  for (float& value : values) value *= factor;
+  with_wide_vectors([this, factor] {
+    for (float& value : values) value *= factor;
+  });
 }
 
 void Patch::pad(float value) {
@@ -45,13 +48,10 @@ Patch convolve(const Patch& in, std::span<const float> across, std::span<const f
                                     box.height + 2 * margin[1]});
   Patch rows({{}, box.width, padded.box.height});
   Patch out(box);
-  const auto add_strip = kernels().add_strip;
   const auto filter = [&](const Patch& from, std::span<const float> taps, int step, Patch& to) {
     for (int x = 0; x < to.box.width; x += lanes) {
-      for (int k = 0; k < std::ssize(taps); ++k) {
-        add_strip({to.row(0) + x, to.box.stride()},
-                  {from.row(0) + (x + k * step), from.box.stride()}, to.box.height, taps[k]);
-      }
+      kernels().filter_strip({to.row(0) + x, to.box.stride()}, {from.row(0) + x, from.box.stride()},
+                             to.box.height, taps.data(), static_cast<int>(taps.size()), step);
     }
   };
   filter(padded, across, 1, rows);

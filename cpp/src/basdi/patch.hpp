@@ -30,7 +30,7 @@ struct Box {
     return {{centre[0] - radius[0], centre[1] - radius[1]}, 2 * radius[0] + 1, 2 * radius[1] + 1};
   }
 
-  [[nodiscard]] int stride() const { return (width + lanes - 1) / lanes * lanes; }
+  [[nodiscard]] int stride() const { return (width + lanes - 1) & -lanes; }
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(stride()) * height; }
 };
 

@@ -16,12 +16,39 @@ constexpr float ln2 = 0.69314718F;
 
 // Not the standard library's, whose copies the linker would share between instruction sets.
 float larger(float a, float b) { return a > b ? a : b; }
+float smaller(float a, float b) { return a < b ? a : b; }
+
+// Combines the lanes pairwise, which takes four steps rather than fifteen.
+template <int width = lanes / 2, class Combine>
+float fold(const float* values, const Combine& combine) {
+  float halves[width];
+#pragma omp simd
+  for (int i = 0; i < width; ++i) halves[i] = combine(values[i], values[i + width]);
+  if constexpr (width == 1) {
+    return halves[0];
+  } else {
+    return fold<width / 2>(halves, combine);
+  }
+}
+
+float total(const float* values) {
+  return fold(values, [](float a, float b) { return a + b; });
+}
 
 template <class To, class From>
 To same_bits(From from) {
   To to;
   std::memcpy(&to, &from, sizeof to);
   return to;
+}
+
+float magnitude(float value) {
+  return same_bits<float>(same_bits<std::int32_t>(value) & INT32_MAX);
+}
+
+// As a mask, which compilers would otherwise turn into several.
+float only_if(bool wanted, float value) {
+  return same_bits<float>(same_bits<std::int32_t>(value) & (wanted ? -1 : 0));
 }
 
 // libm's logarithm and exponential do not vectorize. These are good to about 1e-7 and 1e-6.
@@ -59,8 +86,8 @@ void sum_neighbours_in(const PointColumns& points, std::size_t first, const Poin
   float f[lanes]{}, gx[lanes]{}, gy[lanes]{}, gz[lanes]{}, firm[lanes]{}, firm_z[lanes]{};
   float xx[lanes]{}, yy[lanes]{}, zz[lanes]{}, xy[lanes]{};
   const float least = 1 / points.max_reach;
-  const float blind = points.blind_time * points.blind_time;
-  const float soon = larger(points.near_time * points.near_time, blind);
+  const float blind = points.blind_time;
+  const float soon = points.near_time;
   for (int run = 0; run < run_count; ++run) {
     const auto [begin, end, step] = runs[run];
     const auto stands_for = static_cast<float>(step);
@@ -74,12 +101,13 @@ void sum_neighbours_in(const PointColumns& points, std::size_t first, const Poin
         const float weight = 1 / (lateral[i] + lateral_j);
         const float a = larger(weight, least);
         const float c = has_z ? 1 / (axial[i] + axial_j) : 0;
-        const float dx = x[i] - xj, dy = y[i] - yj, dz = z[i] - zj, dt = time[i] - tj;
+        const float dx = x[i] - xj, dy = y[i] - yj, dz = z[i] - zj;
+        const float lag = magnitude(time[i] - tj);
         const float ax = a * dx, ay = a * dy, cz = c * dz;
         float u = derivatives ? 1 - ax * dx - ay * dy : 1 - a * (dx * dx + dy * dy);
         if constexpr (has_z) u -= cz * dz;
         u = larger(u, 0);
-        const float counted = dt * dt > soon ? stands_for : (dt * dt > blind ? near_stands_for : 0);
+        const float counted = only_if(lag > blind, lag > soon ? stands_for : near_stands_for);
         if constexpr (!derivatives) {
           const float squared = u * u;
           f[i] += weight * counted * (squared * squared);
@@ -135,27 +163,78 @@ void add_strip(Strip out, ConstStrip in, int rows, float weight) {
   }
 }
 
-template <bool flatten>
-void add_log_rows(Strip out, ConstStrip image, ConstStrip own, int rows, float scale) {
-  for (int row = 0; row < rows; ++row) {
-    float* to = out.first + row * out.stride;
-    const float* all = image.first + row * image.stride;
-    const float* mine = own.first + row * own.stride;
+void filter_strip(Strip out, ConstStrip in, int rows, const float* taps, int count,
+                  std::ptrdiff_t step) {
+  for (int row = 0; row < rows; ++row, out.first += out.stride, in.first += in.stride) {
+    float sum[lanes]{};
+    for (int k = 0; k < count; ++k) {
 #pragma omp simd
-    for (int i = 0; i < lanes; ++i) {
-      const float v = larger(all[i] - mine[i], 0) * scale;
-      to[i] += flatten ? logarithm(1 + v * v * v * v) / 4 : logarithm(1 + v);
+      for (int i = 0; i < lanes; ++i) sum[i] += taps[k] * in.first[k * step + i];
     }
+#pragma omp simd
+    for (int i = 0; i < lanes; ++i) out.first[i] = sum[i];
   }
 }
 
-void add_log_strip(Strip out, ConstStrip image, ConstStrip own, int rows, float scale,
-                   bool flatten) {
-  if (flatten) {
-    add_log_rows<true>(out, image, own, rows, scale);
-  } else {
-    add_log_rows<false>(out, image, own, rows, scale);
+// One logarithm of a product serves all strips. Its exponent is kept apart, so it cannot overflow.
+template <bool flatten, bool leave_out>
+void add_log_row(float* out, const TiledStrip* strips, std::size_t count, const float* own,
+                 unsigned row) {
+  constexpr std::int32_t one = 0x3F800000;
+  constexpr std::size_t group = flatten ? 1 : TiledStrip::group;
+  float product[lanes], mine[lanes];
+  std::int32_t exponent[lanes]{};
+  for (int i = 0; i < lanes; ++i) {
+    product[i] = 1;
+    mine[i] = leave_out ? own[i] : 0;
   }
+  const auto row_of = [row](const TiledStrip& strip) {
+    const unsigned at = strip.top + row;
+    return strip.tiles[at / TiledStrip::tile_rows] +
+           at % TiledStrip::tile_rows * TiledStrip::stride;
+  };
+  const auto factor = [](float image, float less, float scale) {
+    const float v = smaller((leave_out ? larger(image - less, 0) : image) * scale, 0x1p30F);
+    return 1 + (flatten ? (v * v) * (v * v) : v);
+  };
+  for (const TiledStrip* at = strips; at < strips + count; at += group) {
+    const float *a = row_of(at[0]), *b = row_of(at[1 % group]);
+    const float *c = row_of(at[2 % group]), *d = row_of(at[3 % group]);
+#pragma omp simd
+    for (int i = 0; i < lanes; ++i) {
+      float factors = factor(a[i], mine[i], at[0].scale);
+      if constexpr (group > 1) {
+        factors = (factors * factor(b[i], mine[i], at[1].scale)) *
+                  (factor(c[i], mine[i], at[2].scale) * factor(d[i], mine[i], at[3].scale));
+      }
+      const std::int32_t bits = same_bits<std::int32_t>(product[i] * factors) - one;
+      exponent[i] += bits >> 23;
+      product[i] = same_bits<float>((bits & 0x007FFFFF) + one);
+    }
+  }
+#pragma omp simd
+  for (int i = 0; i < lanes; ++i)
+    out[i] += (static_cast<float>(exponent[i]) * ln2 + logarithm(product[i])) / (flatten ? 4 : 1);
+}
+
+void add_logs(Strip out, const TiledStrip* strips, std::size_t count, ConstStrip own, int rows,
+              bool flatten) {
+  const bool leave_out = own.first != nullptr;
+  const auto add_row = flatten ? (leave_out ? add_log_row<true, true> : add_log_row<true, false>)
+                               : (leave_out ? add_log_row<false, true> : add_log_row<false, false>);
+  for (int row = 0; row < rows; ++row) {
+    add_row(out.first + row * out.stride, strips, count,
+            leave_out ? own.first + row * own.stride : nullptr, row);
+  }
+}
+
+float multiply(float* values, const float* by, std::size_t count) {
+  float sum[lanes]{};
+  for (std::size_t first = 0; first < count; first += lanes) {
+#pragma omp simd
+    for (int i = 0; i < lanes; ++i) sum[i] += values[first + i] *= by[first + i];
+  }
+  return total(sum);
 }
 
 void exponentiate(float* values, std::size_t count, float top) {
@@ -166,16 +245,19 @@ void exponentiate(float* values, std::size_t count, float top) {
 }
 
 ValueSummary summarize(const float* values, std::size_t count, float origin) {
-  float sum = 0, squares = 0, low = values[0] - origin, high = low;
-#pragma omp simd reduction(+ : sum, squares) reduction(min : low) reduction(max : high)
-  for (std::size_t i = 0; i < count; ++i) {
-    const float value = values[i] - origin;
-    sum += value;
-    squares += value * value;
-    low = value < low ? value : low;
-    high = larger(value, high);
+  float sum[lanes]{}, squares[lanes]{}, low[lanes], high[lanes];
+  for (int i = 0; i < lanes; ++i) low[i] = high[i] = values[i] - origin;
+  for (std::size_t first = 0; first < count; first += lanes) {
+#pragma omp simd
+    for (int i = 0; i < lanes; ++i) {
+      const float value = values[first + i] - origin;
+      sum[i] += value;
+      squares[i] += value * value;
+      low[i] = smaller(value, low[i]);
+      high[i] = larger(value, high[i]);
+    }
   }
-  return {sum, squares, low, high};
+  return {total(sum), total(squares), fold(low, smaller), fold(high, larger)};
 }
 
 }  // namespace
@@ -192,7 +274,9 @@ const Kernels table{UNDRIFT_NAME(UNDRIFT_KERNEL_SET),
                     sum_neighbours<true>,
                     sum_neighbours<false>,
                     add_strip,
-                    add_log_strip,
+                    filter_strip,
+                    add_logs,
+                    multiply,
                     exponentiate,
                     summarize};
 

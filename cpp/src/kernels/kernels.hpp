@@ -49,6 +49,18 @@ struct ConstStrip {
   std::ptrdiff_t stride;
 };
 
+/// Rows of `lanes` floats in an image that is stored in tiles. Row r is row (top + r) % tile_rows
+/// of tile (top + r) / tile_rows.
+struct TiledStrip {
+  static constexpr unsigned tile_rows = 16;
+  static constexpr int stride = 6 * lanes;
+  static constexpr std::size_t group = 4;
+
+  const float* tiles[2];
+  unsigned top;
+  float scale;
+};
+
 /// Of values less an origin.
 struct ValueSummary {
   double sum, squares;
@@ -69,9 +81,18 @@ struct Kernels {
   /// out += weight * in.
   void (*add_strip)(Strip out, ConstStrip in, int rows, float weight);
 
-  /// out += log(1 + v), or log(1 + v^4) / 4 if `flatten`, with v = max(image - own, 0) * scale.
-  void (*add_log_strip)(Strip out, ConstStrip image, ConstStrip own, int rows, float scale,
-                        bool flatten);
+  /// out = the sum over k of taps[k] * in[k * step].
+  void (*filter_strip)(Strip out, ConstStrip in, int rows, const float* taps, int count,
+                       std::ptrdiff_t step);
+
+  /// out += the sum over the strips of log(1 + v), or of log(1 + v^4) / 4 if `flatten`, with
+  /// v = max(strip - own, 0) * its scale. `own.first` may be null. v counts up to 2^30. For up to
+  /// `tile_rows` rows, and a count that `TiledStrip::group` divides.
+  void (*add_logs)(Strip out, const TiledStrip* strips, std::size_t count, ConstStrip own, int rows,
+                   bool flatten);
+
+  /// values *= by, and their sum then, for a count that `lanes` divides.
+  float (*multiply)(float* values, const float* by, std::size_t count);
 
   /// values = exp(values - top), for values up to `top` and a count that `lanes` divides.
   void (*exponentiate)(float* values, std::size_t count, float top);
