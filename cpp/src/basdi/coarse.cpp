@@ -20,9 +20,12 @@ constexpr double largest_sample = 1'000'000;
 constexpr double least_share = 1.0 / 64;
 // The sample grows until its predictive_z per bin is this.
 constexpr double enough_predictive_z = 1.5;
-// A finer grid first tries this share of the sample, if that leaves each bin this many blinks.
-constexpr double quick_share = 1.0 / 3;
+// There are this many bins, unless each would hold fewer or more blinks than this.
+constexpr double usual_bins = 192;
 constexpr double least_bin_blinks = 20;
+constexpr double most_bin_blinks = 200;
+// A finer grid first tries this share of the sample.
+constexpr double quick_share = 1.0 / 3;
 // The first grid has this many pixels across the field, and the last one pixels of this many
 // precisions.
 constexpr double coarsest_pixels = 64;
@@ -38,7 +41,7 @@ constexpr double least_jump_pixels = 2.5;
 // In pixels: how well a grid places a bin.
 constexpr double grid_noise = 0.25;
 // More long steps than this, as a share of all, are not a few jumps.
-constexpr double rough_share = 0.025;
+constexpr double rough_share = 0.05;
 constexpr double never = std::numeric_limits<double>::infinity();
 
 // The next of the fewest equal steps down to `finest`.
@@ -61,17 +64,17 @@ double share_beyond(const Followed& followed, double pixels) {
 
 // A grid cannot place a bin to much under a pixel. Left in the trace, that noise would smear the
 // bins on the next grid and pass for motion. Larger departures from a smooth course are real.
-void calm(std::span<std::vector<double>> axes, double pixel) {
+void calm(std::span<std::vector<double>> axes, double noise) {
   std::vector<Measurements> measured(axes.size());
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     measured[axis].value = axes[axis];
-    measured[axis].information.assign(axes[axis].size(), 1 / square(grid_noise * pixel));
+    measured[axis].information.assign(axes[axis].size(), 1 / square(noise));
   }
   const Trace smooth = smooth_measurements(measured, Job());
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     for (std::size_t bin = 0; bin < axes[axis].size(); ++bin) {
       const double calmed = smooth.value[axis][bin];
-      if (std::abs(axes[axis][bin] - calmed) < 3 * grid_noise * pixel) axes[axis][bin] = calmed;
+      if (std::abs(axes[axis][bin] - calmed) < 3 * noise) axes[axis][bin] = calmed;
     }
   }
 }
@@ -88,8 +91,14 @@ void drop_zigzags(std::vector<double>& knots, double least_jump) {
 
 class Descent {
  public:
-  Descent(const Movie& movie, const Field& field, const Cloud& cloud, double size, const Job& job)
-      : movie_(movie), field_(field), cloud_(cloud), size_(size), job_(job), bins_(movie, cuts()) {
+  Descent(const Movie& movie, const Field& field, const Cloud& cloud, double size, double work,
+          const Job& job)
+      : movie_(movie),
+        field_(field),
+        cloud_(cloud),
+        size_(size),
+        job_(job),
+        bins_(movie, cuts(work)) {
     for (int axis = 0; axis < movie.dims; ++axis) knots_[axis].resize(bins_.size());
     found_.trace = Trace(movie.dims, movie.frames());
   }
@@ -123,10 +132,11 @@ class Descent {
   }
 
  private:
-  [[nodiscard]] std::vector<int> cuts() const {
-    const std::size_t points = std::min(cloud_.size(), static_cast<std::size_t>(size_));
-    const std::size_t bins = std::max(std::clamp<std::size_t>(points / 20, 8, 192), points / 200);
-    return movie_.cut_by_rows(movie_.size() / bins + 1);
+  [[nodiscard]] std::vector<int> cuts(double work) const {
+    const double points = std::min(static_cast<double>(cloud_.size()), size_);
+    const double bins = std::max(std::clamp(points / least_bin_blinks, 8.0, work * usual_bins),
+                                 points / most_bin_blinks);
+    return movie_.cut_by_rows(movie_.size() / static_cast<std::size_t>(bins) + 1);
   }
 
   // A quick look, with fewer blinks or a narrower window, counts if the bins match amply.
@@ -213,7 +223,11 @@ class Descent {
       }
       least_jump_[axis] = least_jump_pixels * pixel;
     }
-    if (guides) calm(std::span(knots_).subspan(first_axis, first_axis == 0 ? 2 : 1), pixel);
+    // An ample match has had no prior to calm it. On the last grid, that would smear a jump.
+    if (guides || (followed.ample && join_knots(bins_, knots_, least_jump_).jumps.empty())) {
+      calm(std::span(knots_).subspan(first_axis, first_axis == 0 ? 2 : 1),
+           grid_noise * pixel * (guides ? 1 : std::sqrt(2 * ample_gain / followed.gain)));
+    }
     found_.trace = join_knots(bins_, knots_, {never, never, never});
   }
 
@@ -233,16 +247,19 @@ class Descent {
 
 }  // namespace
 
-CoarseTrace search_coarsely(const Movie& movie, const Field& field, const Cloud& cloud, Job& job) {
+CoarseTrace search_coarsely(const Movie& movie, const Field& field, const Cloud& cloud, Job& job,
+                            Detail detail) {
   job.report("searching", 0);
   const auto count = static_cast<double>(cloud.size());
-  for (double size = std::clamp(least_share * count, first_sample, largest_sample);; size *= 4) {
-    Descent descent(movie, field, cloud, size, job);
+  const double work = detail == Detail::outline ? 1.0 / 3 : 1;
+  for (double size = work * std::clamp(least_share * count, first_sample, largest_sample);;
+       size *= 4) {
+    Descent descent(movie, field, cloud, size, work, job);
     CoarseTrace found = descent.run(false);
     // Coarse grids can slip by the period of a regular structure, which leaves the last one rough.
     // Alone, the finest keeps to the nearest peak from bin to bin.
     if (descent.roughness() > rough_share) {
-      Descent fine(movie, field, cloud, size, job);
+      Descent fine(movie, field, cloud, size, work, job);
       CoarseTrace other = fine.run(true);
       const bool sure = other.predictive_z >= enough_predictive_z * std::sqrt(fine.bins());
       const bool better = fine.roughness() < rough_share || other.predictive_z > found.predictive_z;

@@ -17,7 +17,11 @@ struct CoarseTrace {
   double predictive_z = 0;
 };
 
+/// An `outline` has a third of the steps in time, for a third of the work.
+enum class Detail { full, outline };
+
 /// `cloud` holds the blinks before any correction.
-CoarseTrace search_coarsely(const Movie& movie, const Field& field, const Cloud& cloud, Job& job);
+CoarseTrace search_coarsely(const Movie& movie, const Field& field, const Cloud& cloud, Job& job,
+                            Detail detail = Detail::full);
 
 }  // namespace undrift

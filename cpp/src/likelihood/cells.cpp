@@ -68,13 +68,12 @@ CellScores score_cells(const CellGrid& grid, const Cloud& cloud, const Trace& tr
   };
   Buffer<Seen> seen(cloud.size());
   const Totals totals =
-      sum_views(Neighbourhood(cloud, dims, kernel, job), job, Totals{},
-                [&](Totals& sums, Row i, const View& view) {
-                  const Pull pull(view, kernel);
+      sum_pulls(Neighbourhood(cloud, dims, kernel, job), job, Totals{},
+                [&](Totals& sums, Row i, const Pull& pull) {
                   seen[i] = {pull.gradient, pull.stiffness};
                   sums.parts[0].add(pull.lateral_curvature() / 2,
                                     (square(pull.gradient[0]) + square(pull.gradient[1])) / 2);
-                  sums.matched += view.trust * kernel.belief(view.density);
+                  sums.matched += pull.weight;
                   sums.parts[1].add(pull.curvature[2], square(pull.gradient[2]));
                 });
 

@@ -44,7 +44,7 @@ struct Kernel {
 
   /// How far a blink at density f counts: f^p / (b^p + f^p).
   [[nodiscard]] float belief(float density) const {
-    const float ratio = std::min(density / background, 1e6F);
+    const float ratio = std::min(density * (1 / background), 1e6F);
     const float odds = flatten ? square(square(ratio)) : ratio;
     return odds / (1 + odds);
   }
@@ -79,10 +79,12 @@ struct Pull {
   std::array<float, 2> stiffness;
   /// xx, yy, zz, xy.
   std::array<float, 4> curvature;
+  /// See Kernel::belief; the weight is that times the view's trust.
+  float belief, weight;
 
-  Pull(const View& view, const Kernel& kernel) {
-    const float belief = kernel.belief(view.density);
-    const float weight = belief * view.trust;
+  Pull() = default;
+  Pull(const View& view, const Kernel& kernel)
+      : belief(kernel.belief(view.density)), weight(belief * view.trust) {
     const float share = kernel.slope_share(belief);
     for (int axis = 0; axis < 3; ++axis) {
       gradient[axis] = weight * view.slope[axis];

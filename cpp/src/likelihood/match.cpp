@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "data/cell_index.hpp"
+#include "data/linked.hpp"
 #include "likelihood/neighbourhood.hpp"
 #include "runtime/scramble.hpp"
 
@@ -31,6 +32,19 @@ struct Tally {
 std::ptrdiff_t first_from(const Cloud& cloud, int frame) {
   const auto is_earlier = [&](const Blink& blink) { return blink.frame() < frame; };
   return std::ranges::partition_point(cloud, is_earlier) - cloud.begin();
+}
+
+double log_likelihood(const Cloud& cloud, int dims, const Kernel& kernel, const Job& job) {
+  double sum = 0;
+  for (const float density : Neighbourhood(cloud, dims, kernel, job).densities(job))
+    sum += kernel.log_likelihood(density);
+  return sum / 2;
+}
+
+double gain_from(const Trace& trace, Cloud cloud, const Kernel& kernel, const Job& job) {
+  const double before = log_likelihood(cloud, trace.dims(), kernel, job);
+  shift_along(cloud, trace, -1);
+  return log_likelihood(cloud, trace.dims(), kernel, job) - before;
 }
 
 ReferenceImage::ReferenceImage(Cloud blinks, int dims, const Kernel& kernel, std::size_t whole)

@@ -23,6 +23,12 @@ constexpr double least_jump_gain = 12;
 /// is near enough to that of their times.
 std::ptrdiff_t first_from(const Cloud& cloud, int frame);
 
+/// Of the corrected blinks under their own image, with each pair counted once.
+double log_likelihood(const Cloud& cloud, int dims, const Kernel& kernel, const Job& job);
+
+/// What some blinks gain in that if they are corrected by `trace` too.
+double gain_from(const Trace& trace, Cloud cloud, const Kernel& kernel, const Job& job);
+
 struct Match {
   double log_likelihood = 0;
   /// Over x and y. The curvature is 0 on average unless the points lie on the image.

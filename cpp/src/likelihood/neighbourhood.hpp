@@ -11,6 +11,7 @@
 #include "kernels/kernels.hpp"
 #include "kernels/wide.hpp"
 #include "likelihood/kernel.hpp"
+#include "likelihood/strips.hpp"
 #include "runtime/job.hpp"
 
 namespace undrift {
@@ -36,6 +37,37 @@ struct ViewBlock {
   }
 };
 
+using Lanes = std::array<float, lanes>;
+
+/// The pulls of a block, column by column, so that they are worked out as vectors.
+struct Pulls {
+  std::array<Lanes, 3> gradient;
+  std::array<Lanes, 2> stiffness;
+  std::array<Lanes, 4> curvature;
+  Lanes belief, weight;
+
+  Pulls(const ViewBlock& block, const Kernel kernel) {
+    for (std::size_t i = 0; i < lanes; ++i) {
+      const Pull pull(block[i], kernel);
+      belief[i] = pull.belief;
+      weight[i] = pull.weight;
+      for (int k = 0; k < 3; ++k) gradient[k][i] = pull.gradient[k];
+      for (int k = 0; k < 2; ++k) stiffness[k][i] = pull.stiffness[k];
+      for (int k = 0; k < 4; ++k) curvature[k][i] = pull.curvature[k];
+    }
+  }
+
+  Pull operator[](std::size_t i) const {
+    Pull pull;
+    pull.belief = belief[i];
+    pull.weight = weight[i];
+    for (int k = 0; k < 3; ++k) pull.gradient[k] = gradient[k][i];
+    for (int k = 0; k < 2; ++k) pull.stiffness[k] = stiffness[k][i];
+    for (int k = 0; k < 4; ++k) pull.curvature[k] = curvature[k][i];
+    return pull;
+  }
+};
+
 /// A view of a cloud, which must outlive it. It keeps only the order; each task gathers the blinks
 /// that it needs, so that they are in the cache when they are used.
 class Neighbourhood {
@@ -45,6 +77,8 @@ class Neighbourhood {
 
   /// Takes the same blinks' new positions, which must have moved by much less than the radius.
   void update(std::span<const Blink> cloud) { cloud_ = cloud; }
+
+  [[nodiscard]] const Kernel& kernel() const { return kernel_; }
 
   /// The work is split in this many tasks, whatever the number of threads.
   [[nodiscard]] std::size_t tasks() const { return task_start_.size() - 1; }
@@ -75,7 +109,7 @@ class Neighbourhood {
 
    private:
     [[nodiscard]] std::size_t start(std::size_t strip) const {
-      return sorted_.strip_start_[strip] - offset_;
+      return sorted_.strips_.start[strip] - offset_;
     }
     void gather(std::size_t count);
     void sum_block(std::size_t count);
@@ -95,9 +129,7 @@ class Neighbourhood {
   int dims_;
   std::size_t most_candidates_;
   float least_density_;
-  Buffer<Row> order_;
-  /// The first and last strip of each layer are empty.
-  std::vector<Row> strip_start_;
+  Strips strips_;
   std::vector<std::size_t> task_start_;
 };
 
@@ -122,6 +154,16 @@ Total sum_views(const Neighbourhood& neighbourhood, const Job& job, const Total&
                 const Add& add) {
   return sum_blocks(neighbourhood, job, zero, [&](Total& total, const ViewBlock& block) {
     for (std::size_t i = 0; i < block.index.size(); ++i) add(total, block.index[i], block[i]);
+  });
+}
+
+/// The same, with add(total, index, pull).
+template <class Total, class Add>
+Total sum_pulls(const Neighbourhood& neighbourhood, const Job& job, const Total& zero,
+                const Add& add) {
+  return sum_blocks(neighbourhood, job, zero, [&](Total& total, const ViewBlock& block) {
+    const Pulls pulls(block, neighbourhood.kernel());
+    for (std::size_t i = 0; i < block.index.size(); ++i) add(total, block.index[i], pulls[i]);
   });
 }
 

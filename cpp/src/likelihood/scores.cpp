@@ -26,26 +26,6 @@ struct BlinkScore {
   std::uint8_t belief;
 };
 
-using Lanes = std::array<float, lanes>;
-
-// The pulls of a block, column by column, so that they are worked out as vectors.
-struct Pulls {
-  std::array<Lanes, 3> gradient;
-  std::array<Lanes, 2> stiffness;
-  std::array<Lanes, 4> curvature;
-  Lanes belief;
-
-  Pulls(const ViewBlock& block, const Kernel kernel) {
-    for (std::size_t i = 0; i < lanes; ++i) {
-      const Pull pull(block[i], kernel);
-      belief[i] = kernel.belief(block.sums.density[i]);
-      for (int k = 0; k < 3; ++k) gradient[k][i] = pull.gradient[k];
-      for (int k = 0; k < 2; ++k) stiffness[k][i] = pull.stiffness[k];
-      for (int k = 0; k < 4; ++k) curvature[k][i] = pull.curvature[k];
-    }
-  }
-};
-
 // Sums over one task's blinks, lane by lane; tensors are xx, yy, zz, xy.
 struct LaneSums {
   std::array<Lanes, 4> curvature{}, noise{};

@@ -78,8 +78,7 @@ Response measure_response(const Choice& choice, int dims, const Phases& phases, 
     }
   };
   const auto sums_of = [&](const Neighbourhood& blinks) {
-    return sum_views(blinks, job, Sums{}, [&](Sums& sums, Row i, const View& view) {
-      const Pull pull(view, kernel);
+    return sum_pulls(blinks, job, Sums{}, [&](Sums& sums, Row i, const Pull& pull) {
       const float curvature = pull.curvature[0] + pull.curvature[1] + 2 * pull.curvature[3];
       for (std::size_t k = 0; k < measured; ++k) {
         const float along = waves[k][node[i]];

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "data/cell_index.hpp"
+#include "data/compare.hpp"
 #include "likelihood/camera_pull.hpp"
 #include "likelihood/edges.hpp"
 #include "likelihood/neighbourhood.hpp"
@@ -29,6 +30,8 @@ constexpr int chance_periods = 3;
 // variance. Specks are sought with ones this many steps wider each.
 constexpr float narrowest = 1.0F / 3;
 constexpr int stride = 3;
+// Of a kernel's width: a trace that moves less leaves a place as sharp as it was.
+constexpr double least_motion = 0.25;
 // A place is sought around a blink that sees this many times the background.
 constexpr float seed_density = 1.5F;
 
@@ -130,9 +133,11 @@ std::vector<StillPlace> find_still_places(const LinkedMovie& linked, Cloud cloud
   std::vector<Row> index(cloud.size());
   std::iota(index.begin(), index.end(), 0);
   const int frames = linked.movie.frames();
+  const std::array<Size, 3> sizes = measure(linked.movie, trace);
   std::vector<StillPlace> all;
   for (int step = 0; step <= kernel.step + 2 * stride - 1; step += stride) {
     const Kernel sized = long_lag_kernel(linked, plain, step, cloud.size());
+    if (sizes[0].motion + sizes[1].motion < square(least_motion * sized.width())) break;
     mark_edges(cloud, linked.field, trace, sized.radius(), job);
     const std::vector<float> sample = densities(cloud, sized, job);
     const auto places_at = [&](double times) {

@@ -16,9 +16,8 @@ namespace {
 constexpr float thin_layer = 150;
 
 Information axial_information(const Cloud& cloud, const Kernel& kernel, const Job& job) {
-  return sum_views(
-      Neighbourhood(cloud, 3, kernel, job), job, Information{},
-      [&](Information& sums, Row, const View& view) { sums.add(Pull(view, kernel).curvature[2]); });
+  return sum_pulls(Neighbourhood(cloud, 3, kernel, job), job, Information{},
+                   [&](Information& sums, Row, const Pull& pull) { sums.add(pull.curvature[2]); });
 }
 
 // The fall of the corrected z with the trace, as large as the blinks allow.

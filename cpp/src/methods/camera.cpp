@@ -10,7 +10,9 @@
 #include "data/compare.hpp"
 #include "data/precision.hpp"
 #include "data/sample.hpp"
+#include "likelihood/camera_pull.hpp"
 #include "likelihood/choice.hpp"
+#include "likelihood/match.hpp"
 #include "likelihood/pixel_grid.hpp"
 #include "likelihood/still_places.hpp"
 #include "methods/molecules.hpp"
@@ -39,28 +41,35 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, Jo
     if (ranked.empty() || (!limits.empty() && limits.back() == 0)) break;
     limits.push_back(quantile(ranked, 1 - share));
   }
-  // A search is mostly one thread's work, so two run at once.
-  std::array<CoarseTrace, 2> pair;
-  for (std::size_t k = 0; k < limits.size(); ++k) {
-    const std::size_t together =
-        std::min<std::size_t>(job.threads() > 1 ? 2 : 1, limits.size() - k);
-    if (pair[k % 2].trace.frames() == 0) {
-      job.for_each(together, [&](std::size_t next) {
-        Cloud quiet;
-        for (std::size_t i = 0; i < judged.blinks.size(); ++i) {
-          if (judged.density[i] <= limits[k + next]) quiet.push_back(judged.blinks[i]);
-        }
-        pair[(k + next) % 2] = search_coarsely(movie, linked.field, quiet, job);
-      });
+  enum class Answer : std::uint8_t { nothing, same, other };
+  const auto search = [&](float limit, Detail detail) {
+    Cloud quiet;
+    for (std::size_t i = 0; i < judged.blinks.size(); ++i) {
+      if (judged.density[i] <= limit) quiet.push_back(judged.blinks[i]);
     }
-    CoarseTrace found = std::exchange(pair[k % 2], {});
-    if (found.predictive_z < least_predictive_z) {
-      first.objections.held_by_camera |= k == 0 && stands_still(movie, first);
-      break;
-    }
+    CoarseTrace found = search_coarsely(movie, linked.field, quiet, job, detail);
+    if (found.predictive_z < (detail == Detail::outline ? 2 : 1) * least_predictive_z)
+      return std::pair{Answer::nothing, Trace()};
     const bool differs =
-        lateral_distance(movie, found.trace, first.trace) > distinct_traces * movie.precision[0];
-    if (differs && !may_be_captured(movie, found.trace)) return std::move(found.trace);
+        lateral_distance(movie, found.trace, first.trace) > distinct_traces * movie.precision[0] &&
+        !may_be_captured(movie, found.trace);
+    // A search that has only gone astray fits worse than standing still.
+    Kernel wide = long_lag_kernel(linked, first.kernel, 1, quiet.size());
+    wide.blind_frames = first.kernel.blind_frames;
+    const double gain = differs ? gain_from(found.trace, std::move(quiet), wide, job) : 0;
+    return std::pair{gain > 0 ? Answer::other : Answer::same, std::move(found.trace)};
+  };
+  // Mostly they are all the same as `first`, which their outlines show.
+  std::vector<Answer> outlines(limits.size());
+  job.for_each(limits.size(),
+               [&](std::size_t k) { outlines[k] = search(limits[k], Detail::outline).first; });
+  for (std::size_t k = 0; k < limits.size(); ++k) {
+    if (outlines[k] == Answer::same) continue;
+    auto [answer, trace] = search(limits[k], Detail::full);
+    if (answer == Answer::other) return std::move(trace);
+    if (answer == Answer::same) continue;
+    first.objections.held_by_camera |= k == 0 && stands_still(movie, first);
+    break;
   }
   return std::nullopt;
 }

@@ -138,23 +138,18 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
   return best;
 }
 
-template <class Wanted>
-Movie part_of(const Movie& movie, const Wanted& wanted) {
-  std::vector<Row> rows;
-  for (Row row = 0; row < movie.size(); ++row) {
-    if (wanted(movie.position[0][row], movie.position[1][row])) rows.push_back(row);
-  }
-  return movie.select(rows);
-}
-
 // The trace of the rest, with the loose part's motion still in its error bars.
 Finding without_loose_cells(const Movie& movie, const Finding& rigid, const LooseCells& loose,
                             Job& job) {
-  const Movie rest = part_of(movie, [&](float x, float y) {
-    const auto holds = [&](const Region& cell) { return cell.holds(x, y); };
-    return std::ranges::none_of(loose.regions, holds) || std::ranges::none_of(loose.cells, holds);
-  });
-  Finding found = follow_molecules(rest, job, &rigid.trace);
+  std::vector<Row> rest;
+  for (Row row = 0; row < movie.size(); ++row) {
+    const auto holds = [&](const Region& cell) {
+      return cell.holds(movie.position[0][row], movie.position[1][row]);
+    };
+    if (std::ranges::none_of(loose.regions, holds) || std::ranges::none_of(loose.cells, holds))
+      rest.push_back(row);
+  }
+  Finding found = follow_molecules(movie.select(rest), job, &rigid.trace);
   found.suspects = rigid.suspects;
   found.allow_for_deformation(rigid.unremoved);
   found.allow_for_deformation({loose.motion, loose.motion, 0});
@@ -165,7 +160,7 @@ Finding without_loose_cells(const Movie& movie, const Finding& rigid, const Loos
 // What `trace` leaves of the motion of one region, if that stands out from its error. The region is
 // cut from the corrected blinks, so that its rim moves with the sample.
 std::optional<Refined> follow_region(const LinkedMovie& linked, const Trace& trace,
-                                     const Region& region, Job& job) {
+                                     const Kernel& kernel, const Region& region, Job& job) {
   const Movie& movie = linked.movie;
   const std::array<Size, 3> sizes = measure(movie, trace);
   Cloud blinks;
@@ -177,8 +172,11 @@ std::optional<Refined> follow_region(const LinkedMovie& linked, const Trace& tra
   const Movie part = movie_of(blinks, movie, length);
   LinkedMovie own(part, job);
   own.locate_raw(job);
-  CoarseTrace start = search_coarsely(part, own.field, own.cloud, job);
+  CoarseTrace start = search_coarsely(part, own.field, own.cloud, job, Detail::outline);
   if (start.predictive_z < least_predictive_z) return std::nullopt;
+  // Most outlines are noise, or a slide along a filament, and fit worse than none.
+  const double gain = gain_from(unbinned(start.trace, length, movie.frames()), blinks, kernel, job);
+  if (gain < least_jump_gain / 2) return std::nullopt;
   Refined found = refine(own, std::move(start.trace), job);
   const std::array<Size, 3> seen = measure(part, found.trace);
   const double motion = seen[0].motion + seen[1].motion;
@@ -201,7 +199,7 @@ LooseCells follow_suspects(const Movie& movie, const Finding& found, Job& job) {
   linked.locate(found.trace, job);
   std::vector<std::optional<Refined>> traces(found.suspects.size());
   job.for_each(traces.size(), [&](std::size_t i) {
-    traces[i] = follow_region(linked, found.trace, found.suspects[i], job);
+    traces[i] = follow_region(linked, found.trace, found.kernel, found.suspects[i], job);
   });
   for (const std::optional<Refined>& own : traces) {
     if (!own || may_be_captured(movie, own->trace)) continue;

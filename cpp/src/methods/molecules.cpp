@@ -12,7 +12,6 @@
 #include "data/binning.hpp"
 #include "data/compare.hpp"
 #include "likelihood/match.hpp"
-#include "likelihood/neighbourhood.hpp"
 #include "refine/placement.hpp"
 #include "refine/rematch.hpp"
 #include "undrift/error.hpp"
@@ -85,6 +84,7 @@ class Candidates {
       Finding joined = develop(std::move(start));
       if (gain(joined.trace) < -slip_loss * log_likelihood(best().trace)) return;
       all_ = {std::move(joined)};
+      seconded_ = false;
     }
   }
 
@@ -127,6 +127,7 @@ class Candidates {
     Finding found = develop(std::move(start));
     const bool better = all_.empty() || (!found.objections.no_structure &&
                                          (best().objections.no_structure || gain(found.trace) > 0));
+    seconded_ = seconded_ && !better;
     all_.insert(better ? all_.begin() : all_.end(), std::move(found));
     return better;
   }
@@ -148,18 +149,13 @@ class Candidates {
  private:
   // Under the kernel of the best so far, less what jumps gain by chance.
   double log_likelihood(const Trace& trace) {
-    const Kernel& kernel = best().kernel;
     linked_.locate(trace, job_);
-    double sum = 0;
-    for (const float density :
-         Neighbourhood(linked_.cloud, trace.dims(), kernel, job_).densities(job_))
-      sum += kernel.log_likelihood(density);
-    return sum / 2 - least_jump_gain * static_cast<double>(trace.jumps.size());
+    return undrift::log_likelihood(linked_.cloud, trace.dims(), best().kernel, job_) -
+           least_jump_gain * static_cast<double>(trace.jumps.size());
   }
 
   Finding settle(Trace start, std::span<const Interval> bridged = {}) {
-    Finding found = examine(linked_, refine(linked_, std::move(start), job_, bridged), job_);
-    return found;
+    return examine(linked_, refine(linked_, std::move(start), job_, bridged), job_);
   }
 
   // Frames that match nothing are sought elsewhere, or else bridged, which often brings them back.

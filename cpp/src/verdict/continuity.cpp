@@ -62,6 +62,7 @@ class Inspection {
     const int cuts = blocks - 2 * window;
     if (cuts < 3 || std::cmp_less(sample_.size(), blocks)) return std::nullopt;
     Cloud pairs;
+    pairs.reserve(2 * window * (sample_.size() / blocks + 1) * cuts);
     for (int cut = 0; cut < cuts; ++cut) {
       for (const int first : {cut, cut + window + 1}) {
         for (std::size_t i = start(first, blocks); i < start(first + window, blocks); ++i) {
@@ -92,8 +93,9 @@ class Inspection {
     auto first = ranked.begin();
     std::vector<int> ends = refined_.motion.seams;
     ends.push_back(refined_.trace.frames());
-    const auto block_of = [&](std::size_t i) {
-      return static_cast<int>(i * blocks / sample_.size());
+    const double per_blink = blocks / static_cast<double>(sample_.size());
+    const auto block_of = [=](std::ptrdiff_t i) {
+      return static_cast<int>((static_cast<double>(i) + 1e-3) * per_blink);
     };
     for (const int end : ends) {
       const auto last = std::find_if(first, ranked.end(),
@@ -141,12 +143,12 @@ class Inspection {
     kernel.blind_frames = blind_time;
     kernel.near_frames = 0;
     kernel.flatten = false;
-    return sum_views(Neighbourhood(cloud, refined_.trace.dims(), kernel, job_), job_, Matches{},
-                     [&](Matches& sums, Row i, const View& view) {
-                       const Pull pull(view, kernel);
-                       const double curvature = pull.curvature[0] + pull.curvature[1];
-                       sums.curvature[block_of(i)] += curvature;
-                       sums.variance[block_of(i)] += square(curvature);
+    return sum_pulls(Neighbourhood(cloud, refined_.trace.dims(), kernel, job_), job_, Matches{},
+                     [&](Matches& sums, Row i, const Pull& pull) {
+                       const double curvature = pull.lateral_curvature();
+                       const int block = block_of(i);
+                       sums.curvature[block] += curvature;
+                       sums.variance[block] += square(curvature);
                      });
   }
 
