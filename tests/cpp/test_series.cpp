@@ -84,7 +84,7 @@ TEST(the_smoother_equals_dense_gaussian_conditioning) {
     total[s][s] += 1 / std::max(measured.information[s], 1e-12);
   }
   const Matrix precision = inverse(total);
-  const Smoothed fit = kalman_smooth(measured, roughness, {}, 1, std::vector{step_at});
+  const Smoothed fit = kalman_smooth({&measured, 1}, {{roughness}, {}, 1, {step_at}}, Job())[0];
   for (int t = 0; t < frames; ++t) {
     double mean = 0;
     double variance = prior(t, t);

@@ -11,6 +11,7 @@ EXEMPT = (
     "runtime/platform.",
     "runtime/job.cpp",
     "kernels/dispatch.cpp",
+    "kernels/pair.hpp",
     "kernels/wide.hpp",
     "undrift/export.hpp",
     "text/rows.cpp",

@@ -1,6 +1,7 @@
 // A vector that leaves its numbers unset, so that the threads that fill it also touch it first.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <new>
 #include <utility>
@@ -21,8 +22,11 @@ struct UnsetAllocator {
 
   [[nodiscard]] T* allocate(std::size_t count) {
     if (!is_huge(count)) return std::allocator<T>().allocate(count);
-    void* start = ::operator new(count * sizeof(T), std::align_val_t{huge_page_bytes});
-    prefer_huge_pages(start, count * sizeof(T));
+    // A last page that is at least a third used costs less than the small ones in its place.
+    const std::size_t pages = (count * sizeof(T) + 2 * huge_page_bytes / 3) / huge_page_bytes;
+    const std::size_t bytes = std::max(count * sizeof(T), pages * huge_page_bytes);
+    void* start = ::operator new(bytes, std::align_val_t{huge_page_bytes});
+    prefer_huge_pages(start, bytes);
     return static_cast<T*>(start);
   }
 

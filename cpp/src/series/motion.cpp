@@ -46,13 +46,10 @@ class Level {
 
   [[nodiscard]] int runs() const { return axes_[0].frames(); }
 
-  [[nodiscard]] std::vector<Smoothed> smooth(const Motion& motion, const Job& job) const {
-    std::vector<Smoothed> fits(axes_.size());
-    for_axes(axes_, job, [&](std::size_t axis) {
-      const Roughness roughness = motion.roughness[axis].over(length_);
-      fits[axis] = kalman_smooth(axes_[axis], roughness, motion.activity, 1, breaks_);
-    });
-    return fits;
+  [[nodiscard]] std::vector<MotionEvidence> weigh(const Motion& motion, const Job& job) const {
+    MotionPrior prior{motion.roughness, motion.activity, 1, breaks_};
+    for (Roughness& roughness : prior.roughness) roughness = roughness.over(length_);
+    return weigh_motion(axes_, prior, job);
   }
 
  private:
@@ -87,12 +84,12 @@ Roughness ceiling(const Measurements& axis) {
   return {1e3 * scatter / frames, 1e8 * scatter / (frames * frames * frames), 0};
 }
 
-void update_roughness(const std::vector<Smoothed>& fits, const std::vector<Roughness>& ceilings,
-                      Motion& motion) {
+void update_roughness(const std::vector<MotionEvidence>& fits,
+                      const std::vector<Roughness>& ceilings, Motion& motion) {
   const std::array<Roughness, 3> before = motion.roughness;
   motion.freedom = 0;
   for (std::size_t axis = 0; axis < fits.size(); ++axis) {
-    const Smoothed& fit = fits[axis];
+    const MotionEvidence& fit = fits[axis];
     const Roughness& partner = before[axis < 2 && fits.size() > 1 ? 1 - axis : axis];
     Roughness& own = motion.roughness[axis];
     own.walk = std::min(updated(own.walk, fit.walk, partner.walk), ceilings[axis].walk);
@@ -104,11 +101,11 @@ void update_roughness(const std::vector<Smoothed>& fits, const std::vector<Rough
   }
 }
 
-void update_activity(const std::vector<Smoothed>& fits, Motion& motion) {
+void update_activity(const std::vector<MotionEvidence>& fits, Motion& motion) {
   const std::size_t runs = fits[0].seen.size();
   motion.activity.resize(runs, 1);
   std::vector<Evidence> local(runs);
-  for (const Smoothed& fit : fits) {
+  for (const MotionEvidence& fit : fits) {
     for (std::size_t t = 0; t < runs; ++t) {
       local[t].seen += motion.activity[t] * fit.seen[t];
       local[t].expected += fit.expected[t];
@@ -165,7 +162,7 @@ void learn_motion(std::span<const Measurements> axes, Motion& motion, const Job&
   for (;; iterations = 2) {
     const Level level(axes, motion.resolution, motion.breaks(), job);
     for (int iteration = 0; iteration < iterations; ++iteration) {
-      const std::vector<Smoothed> fits = level.smooth(motion, job);
+      const std::vector<MotionEvidence> fits = level.weigh(motion, job);
       update_roughness(fits, ceilings, motion);
       if (iteration >= iterations - 2) update_activity(fits, motion);
       job.poll();

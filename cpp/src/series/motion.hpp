@@ -33,6 +33,7 @@ struct Motion {
 
   /// Jumps and seams together, ascending.
   [[nodiscard]] std::vector<int> breaks() const;
+  [[nodiscard]] MotionPrior prior() const { return {roughness, activity, resolution, breaks()}; }
 };
 
 /// Improves `roughness`, starting from what it holds, and finds the `activity` that goes with it.

@@ -29,10 +29,11 @@ void restrain(std::span<const Measurements> axes, const Motion& motion, std::siz
     if (!(excess > 0)) continue;
     const Measurements& measured = axes[axis];
     const Roughness& own = motion.roughness[axis];
-    const Roughness calm{own.walk / square(slower), own.bend / square(square(slower)), 0};
+    MotionPrior calm = motion.prior();
+    calm.roughness[0] = {own.walk / square(slower), own.bend / square(square(slower)), 0};
     std::vector<double>& value = trace.value[axis];
     std::vector<double> fast =
-        kalman_smooth(measured, calm, motion.activity, motion.resolution, motion.breaks()).value;
+        std::move(kalman_smooth(axes.subspan(axis, 1), calm, Job())[0].value);
     // The two differ by an offset at each seam, which must not count as motion.
     std::vector<int> ends = motion.seams;
     ends.push_back(trace.frames());

@@ -28,13 +28,10 @@ void close_seam(int seam, const std::vector<double>& weight, Smoothed& fit) {
 }  // namespace
 
 Trace smooth_measurements(std::span<const Measurements> axes, Motion& motion, const Job& job) {
-  std::vector<Smoothed> fits(axes.size());
+  std::vector<Smoothed> fits;
   const auto fit_all = [&] {
-    const std::vector<int> breaks = motion.breaks();
-    job.for_each(axes.size(), [&](std::size_t axis) {
-      fits[axis] = kalman_smooth(axes[axis], motion.roughness[axis], motion.activity,
-                                 motion.resolution, breaks);
-    });
+    fits.clear();
+    fits = kalman_smooth(axes, motion.prior(), job);
   };
   if (motion.resolution == 0) suspect_gaps(axes, motion);
   for (int revision = 0;; ++revision) {
