@@ -13,7 +13,9 @@
 namespace undrift {
 namespace {
 
-constexpr std::size_t piece_rows = 1 << 15;
+// A small movie is cut in four, so that threads can share it too.
+constexpr std::size_t least_piece_rows = 1 << 12;
+constexpr std::size_t most_piece_rows = 1 << 15;
 // Shorter pieces would cut a noticeable share of the blinks.
 constexpr std::size_t least_piece_frames = 128;
 
@@ -141,6 +143,8 @@ void locate_piece(const Movie& movie, const Links& links, std::size_t piece, con
 Links link_blinks(const Movie& movie, std::span<const int> jumps, bool link, const Job& job,
                   Links earlier) {
   Links links;
+  const std::size_t piece_rows =
+      std::clamp(movie.size() / 4 + 1, least_piece_rows, most_piece_rows);
   links.cuts =
       movie.cut_by_rows(std::max(piece_rows, least_piece_frames * movie.size() / movie.frames()));
   links.cuts.insert(links.cuts.end(), jumps.begin(), jumps.end());

@@ -12,26 +12,40 @@
 namespace undrift {
 namespace {
 
-template <class Value>
-double average(const Movie& movie, const Value& value) {
+// Of a series over the rows, and the mean of another. Frames without rows may hold anything.
+template <class Value, class Other>
+Size average(const Movie& movie, const Value& value, const Other& other) {
   const Row least = movie.size() == 0 ? 1 : 0;
   const int frames = movie.frames();
   const Row* start = movie.frame_start.data();
-  const double sum = with_wide_vectors([&] {
-    constexpr int width = 8;
-    std::array<double, width> sums{};
+  const double origin = value(least > 0 ? 0 : movie.frame_of(0));
+  constexpr int width = 4;
+  std::array<double, width> sums{}, squares{}, others{};
+  with_wide_vectors([&] {
     const auto add = [&](int first, int count) {
+#pragma omp simd
       for (int i = 0; i < count; ++i) {
         const double weight = static_cast<int>(start[first + i + 1] - start[first + i] + least);
-        const double term = weight * value(first + i);
-        sums[i] += weight > 0 ? term : 0;
+        const double offset = value(first + i) - origin;
+        const double term = weight * other(first + i);
+        const double own = weight > 0 ? offset : 0;
+        sums[i] += weight * own;
+        squares[i] += weight * own * own;
+        others[i] += weight > 0 ? term : 0;
       }
     };
     for (int first = 0; first + width <= frames; first += width) add(first, width);
     add(frames - frames % width, frames % width);
-    return std::reduce(sums.begin(), sums.end());
   });
-  return sum / (least > 0 ? frames : static_cast<double>(movie.size()));
+  const auto mean = [&](const std::array<double, width>& parts) {
+    return std::reduce(parts.begin(), parts.end()) /
+           static_cast<double>(least > 0 ? frames : movie.size());
+  };
+  return {origin + mean(sums), std::max(mean(squares) - square(mean(sums)), 0.0), mean(others)};
+}
+
+Size difference(const Movie& movie, std::span<const double> a, std::span<const double> b) {
+  return average(movie, [=](int t) { return a[t] - b[t]; }, [](int) { return 0.0; });
 }
 
 }  // namespace
@@ -39,22 +53,22 @@ double average(const Movie& movie, const Value& value) {
 std::array<Size, 3> measure(const Movie& movie, const Trace& trace) {
   std::array<Size, 3> sizes{};
   for (int axis = 0; axis < trace.dims(); ++axis) {
-    Size& size = sizes[axis];
-    size.mean = average(movie, [&](int t) { return trace.value[axis][t]; });
-    size.motion = average(movie, [&](int t) { return square(trace.value[axis][t] - size.mean); });
-    size.error = average(movie, [&](int t) { return trace.variance[axis][t]; });
+    const double* value = trace.value[axis].data();
+    const double* variance = trace.variance[axis].data();
+    sizes[axis] =
+        average(movie, [=](int t) { return value[t]; }, [=](int t) { return variance[t]; });
   }
   return sizes;
 }
 
 double lateral_distance(const Movie& movie, const Trace& a, const Trace& b) {
-  double sum = 0;
-  for (const int axis : {0, 1}) {
-    const auto apart = [&](int t) { return a.value[axis][t] - b.value[axis][t]; };
-    const double offset = average(movie, apart);
-    sum += average(movie, [&](int t) { return square(apart(t) - offset); });
-  }
-  return std::sqrt(sum);
+  return std::sqrt(difference(movie, a.value[0], b.value[0]).motion +
+                   difference(movie, a.value[1], b.value[1]).motion);
+}
+
+double lateral_motion(const Movie& movie, const Trace& trace) {
+  const std::array<Size, 3> sizes = measure(movie, trace);
+  return std::sqrt(sizes[0].motion + sizes[1].motion);
 }
 
 double share_of_rows(const Movie& movie, std::span<const Interval> runs) {
@@ -65,7 +79,7 @@ double share_of_rows(const Movie& movie, std::span<const Interval> runs) {
 
 std::vector<double> squared_distance(const Movie& movie, std::span<const double> a,
                                      std::span<const double> b) {
-  const double offset = average(movie, [&](int t) { return a[t] - b[t]; });
+  const double offset = difference(movie, a, b).mean;
   std::vector<double> squares(a.size());
   for (std::size_t t = 0; t < a.size(); ++t) squares[t] = square(a[t] - b[t] - offset);
   const double decay = std::exp(-100.0 / movie.frames());

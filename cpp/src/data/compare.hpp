@@ -23,6 +23,9 @@ std::array<Size, 3> measure(const Movie& movie, const Trace& trace);
 /// The RMS distance in x and y between two traces, without their offset.
 double lateral_distance(const Movie& movie, const Trace& a, const Trace& b);
 
+/// The same from standing still.
+double lateral_motion(const Movie& movie, const Trace& trace);
+
 /// The share of the rows that lie in some runs of frames, which must not overlap.
 double share_of_rows(const Movie& movie, std::span<const Interval> runs);
 

@@ -22,16 +22,15 @@ constexpr double evident_density = 3.2;
 constexpr int parts = 64;
 
 struct Seen {
-  float log_likelihood, belief, curvature;
+  float belief, curvature;
 };
 
 std::vector<Seen> look(const Cloud& cloud, const Kernel& kernel, const Job& job) {
   std::vector<Seen> seen(cloud.size());
-  sum_views(Neighbourhood(cloud, 2, kernel, job), job, 0, [&](int, Row i, const View& view) {
-    if (view.density * view.trust <= 0) return;
-    seen[i] = {static_cast<float>(kernel.log_likelihood(view.density)), kernel.belief(view.density),
-               Pull(view, kernel).lateral_curvature()};
-  });
+  sum_pulls(Neighbourhood(cloud, 2, kernel, job, Purpose::check), job, 0,
+            [&](int, Row i, const Pull& pull) {
+              seen[i] = {pull.weight > 0 ? pull.belief : 0, pull.lateral_curvature()};
+            });
   return seen;
 }
 
@@ -51,7 +50,8 @@ Mirrored look_both_ways(const Cloud& corrected, const Trace& trace, const Kernel
 
 // The half of the blinks that have the fewest neighbours.
 Cloud background_of(const Cloud& sample, const Kernel& kernel, const Job& job) {
-  std::vector<float> densities = Neighbourhood(sample, 2, kernel, job).densities(job);
+  std::vector<float> densities =
+      Neighbourhood(sample, 2, kernel, job, Purpose::check).densities(job);
   for (std::size_t i = 0; i < sample.size(); ++i) densities[i] *= sample[i].at_edge ? 0 : 1;
   const float most = median(densities);
   Cloud sparse;
@@ -98,7 +98,7 @@ CameraPull measure_camera_pull(const LinkedMovie& linked, const Cloud& sample, c
   double curvature = 0;
   for (std::size_t i = 0; i < sparse.size(); ++i) {
     const auto& [x, y, z] = sparse[i].position;
-    const double own = raw[i].log_likelihood - mirrored[i].log_likelihood;
+    const double own = std::log((1 + 1e-6F - mirrored[i].belief) / (1 + 1e-6F - raw[i].belief));
     gains[scramble(cell_of(x * per_side), cell_of(y * per_side)) % parts] += own;
     gain += own;
     matched += (raw[i].belief + mirrored[i].belief) / 2;
@@ -107,8 +107,7 @@ CameraPull measure_camera_pull(const LinkedMovie& linked, const Cloud& sample, c
   const double per_blink = wide.width() / kernel.width() / matched;
   pull.background_curvature = curvature * per_blink;
   // The two positions of a pair differ by twice the drift between them.
-  const std::array<Size, 3> sizes = measure(linked.movie, trace);
-  const double squared_lag = 2 * (sizes[0].motion + sizes[1].motion);
+  const double squared_lag = 2 * square(lateral_motion(linked.movie, trace));
   if (gain > evident_density * error_of_sum(gains))
     pull.still_curvature = gain * per_blink / (2 * squared_lag);
   return pull;

@@ -66,9 +66,9 @@ CellScores score_cells(const CellGrid& grid, const Cloud& cloud, const Trace& tr
       matched += other.matched;
     }
   };
-  Buffer<Seen> seen(cloud.size());
+  std::vector<Seen> seen(cloud.size());
   const Totals totals =
-      sum_pulls(Neighbourhood(cloud, dims, kernel, job), job, Totals{},
+      sum_pulls(Neighbourhood(cloud, dims, kernel, job, Purpose::check), job, Totals{},
                 [&](Totals& sums, Row i, const Pull& pull) {
                   seen[i] = {pull.gradient, pull.stiffness};
                   sums.parts[0].add(pull.lateral_curvature() / 2,

@@ -11,6 +11,7 @@
 namespace undrift {
 namespace {
 
+constexpr double rough_sample = 4000;
 constexpr double first_sample = 12'000;
 constexpr double largest_sample = 400'000;
 // The sample grows until the structure stands out by this many standard errors.
@@ -75,17 +76,30 @@ Rating rate(std::span<const Spectrum::Band> bands, const Kernel& kernel) {
   return {kernel, sums, sums.value(-luck), sums.value(luck)};
 }
 
+Kernel narrowed(Kernel kernel) {
+  kernel.step = 0;
+  return kernel;
+}
+
+// The widths of a kernel, rated on one sample.
 class Trial {
  public:
   Trial(const Movie& movie, const Field& field, const Cloud& cloud, const Trace& trace,
-        double share, const Kernel& base, const Job& job)
+        double share, const Kernel& first, bool rough, const Job& job)
       : dims_(movie.dims),
         field_(field),
         trace_(trace),
-        tiles_(field, share, 40 * base.radius()),
-        base_(base),
+        base_(narrowed(first)),
+        tiles_(field, share, 40 * base_.radius()),
+        rated_(field, rough ? std::min(share / tiles_.share(), 1.0) : 1, 4 * base_.radius()),
         job_(job),
-        sample_(take_sample(cloud, tiles_, largest_sample, job)) {}
+        sample_(take_sample(cloud, tiles_, largest_sample, job)) {
+    for (Kernel wider = base_; last_step_ < most_steps; ++last_step_) {
+      wider.step = last_step_ + 1;
+      if (wider.radius() > widest_share * field.side()) break;
+    }
+    step_ = std::min(first.step, last_step_);
+  }
 
   [[nodiscard]] bool whole() const { return tiles_.whole(); }
 
@@ -105,35 +119,67 @@ class Trial {
                   [&](std::size_t i) { open[i]->second = rate_width(open[i]->first); });
   }
 
-  // The most that any width tried so far could hold.
-  [[nodiscard]] double hope() const {
-    double most = 0;
-    for (const auto& [step, rating] : ratings_) most = std::max(most, rating.hope);
-    return most;
+  // Whether the structure is clear, and no width tried so far could hold much more.
+  bool is_sure() {
+    const auto is_rival = [most = tolerable_hope * best().hope](const auto& rated) {
+      return rated.second.hope >= most;
+    };
+    return best().sums.significance() >= enough_significance &&
+           std::ranges::none_of(ratings_, is_rival);
+  }
+
+  // Single molecules and the structure can each make a peak, so this looks beyond the first.
+  void scan() {
+    prepare({0, std::min(2, last_step_)});
+    for (int other = 2; other <= last_step_; other += 2) {
+      move_to(other);
+      const Rating& own = best();
+      if (own.sums.significance() > enough_significance / 2 && at(other).hope < own.information / 4)
+        break;
+    }
+  }
+
+  void climb(bool may_widen) {
+    prepare({step_, std::max(step_ - 1, 0)});
+    prepare({std::max(step_ - 1, 0), may_widen ? std::min(step_ + 1, last_step_) : step_});
+    while (move_to(step_ - 1) || (may_widen && move_to(step_ + 1))) job_.poll();
+  }
+
+  const Rating& best() { return at(step_); }
+  Choice choice() { return {best().kernel, best().sums, marked(best().kernel)}; }
+
+ private:
+  bool move_to(int other) {
+    if (other < 0 || other > last_step_ || at(other).information <= best().information)
+      return false;
+    step_ = other;
+    return true;
   }
 
   [[nodiscard]] Cloud marked(const Kernel& kernel) const {
     const float radius = kernel.radius();
     Cloud blinks = sample_;
     mark_edges(blinks, field_, trace_, radius, job_);
-    if (whole()) return blinks;
+    if (whole() && rated_.whole()) return blinks;
     with_wide_vectors([&] {
-      for (Blink& blink : blinks)
-        blink.at_edge |= !tiles_.surrounds(blink.position[0], blink.position[1], radius);
+      for (Blink& blink : blinks) {
+        const auto [x, y, z] = blink.position;
+        blink.at_edge |= !(tiles_.surrounds(x, y, radius) && rated_.holds(x, y));
+      }
     });
     return blinks;
   }
 
- private:
   [[nodiscard]] Rating rate_width(int step) const {
     Kernel kernel = base_;
     kernel.step = step;
     Rating best{kernel, {}};
     const float unit = Kernel::reach_per_variance * square(kernel.width());
     const Cloud blinks = marked(kernel);
-    const Spectrum spectrum =
-        sum_views(Neighbourhood(blinks, dims_, kernel, job_), job_, Spectrum{},
-                  [&](Spectrum& total, Row, const View& view) { total.add(view, unit); });
+    const Spectrum spectrum = sum_views(
+        Neighbourhood(blinks, dims_, kernel, job_), job_, Spectrum{},
+        [&](Spectrum& total, Row, const View& view) { total.add(view, unit); },
+        Sought::trusted_views);
     std::vector<Spectrum::Band> bands;
     for (const Spectrum::Band& band : spectrum.bands) {
       if (band.count > 0) bands.emplace_back(band).density /= band.count;
@@ -152,11 +198,15 @@ class Trial {
   int dims_;
   const Field& field_;
   const Trace& trace_;
-  TileSample tiles_;
   Kernel base_;
+  TileSample tiles_;
+  // A small field has too few tiles, so of its blinks only these are rated.
+  TileSample rated_;
   const Job& job_;
   Cloud sample_;
   std::map<int, Rating> ratings_;
+  int last_step_ = 0;
+  int step_ = 0;
 };
 
 }  // namespace
@@ -181,45 +231,32 @@ Kernel narrowest_kernel(const Movie& movie, const Cloud& cloud, Lags lags) {
 
 Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud, const Trace& trace,
                      const Choice* previous, const Job& job, Lags lags) {
-  const Kernel base = previous ? previous->kernel : narrowest_kernel(movie, cloud, lags);
-  int last_step = 0;
-  for (Kernel wider = base; last_step < most_steps; ++last_step) {
-    wider.step = last_step + 1;
-    if (wider.radius() > widest_share * field.side()) break;
-  }
-  Kernel narrowest = base;
-  narrowest.step = 0;
-  double size = std::max(first_sample, previous ? static_cast<double>(previous->sample.size()) : 0);
+  const Kernel first = previous ? previous->kernel : narrowest_kernel(movie, cloud, lags);
+  const bool follows = previous != nullptr && !previous->is_rough;
+  double size = std::max(first_sample, follows ? static_cast<double>(previous->sample.size()) : 0);
   for (;; size *= 4) {
-    const double share = size / static_cast<double>(cloud.size());
-    Trial trial(movie, field, cloud, trace, share, narrowest, job);
-    int step = std::min(base.step, last_step);
-    const auto move_to = [&](int other) {
-      if (other < 0 || other > last_step) return false;
-      if (trial.at(other).information <= trial.at(step).information) return false;
-      step = other;
-      return true;
-    };
-    trial.prepare({step, previous ? std::max(step - 1, 0) : std::min(2, last_step)});
-    // Single molecules and the structure can each make a peak, so look beyond the first.
-    for (int other = 2; !previous && other <= last_step; other += 2) {
-      move_to(other);
-      const Rating& best = trial.at(step);
-      if (best.sums.significance() > enough_significance / 2 &&
-          trial.at(other).hope < best.information / 4)
-        break;
-    }
+    Trial trial(movie, field, cloud, trace, size / static_cast<double>(cloud.size()), first, false,
+                job);
+    if (previous == nullptr) trial.scan();
     // A better trace only sharpens an image that was clearly seen.
-    const bool may_widen = !previous || previous->information.significance() < enough_significance;
-    trial.prepare({std::max(step - 1, 0), may_widen ? std::min(step + 1, last_step) : step});
-    while (move_to(step - 1) || (may_widen && move_to(step + 1))) job.poll();
-    const Rating best = trial.at(step);
-    const bool sure = best.sums.significance() >= enough_significance &&
-                      trial.hope() < tolerable_hope * best.hope;
-    if (sure || trial.whole() || size >= largest_sample) {
-      return {best.kernel, best.sums, trial.marked(best.kernel)};
+    trial.climb(!previous || previous->information.significance() < enough_significance);
+    if (trial.is_sure() || trial.whole() || size >= largest_sample) return trial.choice();
+  }
+}
+
+Choice choose_kernel_roughly(const Movie& movie, const Field& field, const Cloud& cloud,
+                             const Trace& trace, const Job& job, Lags lags) {
+  if (const double share = rough_sample / static_cast<double>(cloud.size()); share < 0.5) {
+    Trial trial(movie, field, cloud, trace, share, narrowest_kernel(movie, cloud, lags), true, job);
+    trial.scan();
+    trial.climb(true);
+    if (trial.is_sure()) {
+      Choice choice = trial.choice();
+      choice.is_rough = true;
+      return choice;
     }
   }
+  return choose_kernel(movie, field, cloud, trace, nullptr, job, lags);
 }
 
 }  // namespace undrift

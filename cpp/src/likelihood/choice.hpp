@@ -17,6 +17,8 @@ struct Choice {
   Information information;
   /// The blinks that it was made on, with their edges marked.
   Cloud sample;
+  /// Whether that was a small one, which only serves for a first step.
+  bool is_rough = false;
 };
 
 /// Which blinks see each other.
@@ -35,5 +37,9 @@ Kernel narrowest_kernel(const Movie& movie, const Cloud& cloud, Lags lags = Lags
 /// `cloud` is corrected by `trace`. The search starts from `previous` if there is one.
 Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud, const Trace& trace,
                      const Choice* previous, const Job& job, Lags lags = Lags::any);
+
+/// The same from nothing, but a rough choice will do if the structure is clear.
+Choice choose_kernel_roughly(const Movie& movie, const Field& field, const Cloud& cloud,
+                             const Trace& trace, const Job& job, Lags lags);
 
 }  // namespace undrift

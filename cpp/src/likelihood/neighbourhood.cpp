@@ -34,12 +34,14 @@ std::size_t skip_under(const float* x, std::size_t at, std::size_t stop, float b
 }  // namespace
 
 Neighbourhood::Neighbourhood(std::span<const Blink> cloud, int dims, const Kernel& kernel,
-                             const Job& job)
+                             const Job& job, Purpose purpose)
     : cloud_(cloud),
       kernel_(kernel),
       dims_(dims),
-      most_candidates_(
-          std::clamp(affordable_pairs / (cloud.size() + 1), most_candidates, 4 * most_candidates)),
+      most_candidates_(purpose == Purpose::check
+                           ? most_candidates / 2
+                           : std::clamp(affordable_pairs / (cloud.size() + 1), most_candidates,
+                                        4 * most_candidates)),
       least_density_(1e-12F / square(kernel.radius())),
       strips_(cloud, kernel.radius(), job),
       task_start_{1} {
@@ -60,14 +62,14 @@ std::vector<float> Neighbourhood::densities(const Job& job) const {
       for (std::size_t i = 0; i < block.index.size(); ++i)
         density[block.index[i]] = block.sums.density[i];
     };
-    look(task, keep, false);
+    look(task, keep, Sought::densities);
   });
   return density;
 }
 
-Neighbourhood::Band::Band(const Neighbourhood& sorted, std::size_t task, bool derivatives)
+Neighbourhood::Band::Band(const Neighbourhood& sorted, std::size_t task, Sought sought)
     : sorted_(sorted),
-      derivatives_(derivatives),
+      sought_(sought),
       strip_(sorted.task_start_[task] - 1),
       end_strip_(sorted.task_start_[task + 1]),
       offset_(sorted.strips_.start[strip_]),
@@ -125,15 +127,21 @@ void Neighbourhood::Band::gather(std::size_t count) {
 }
 
 bool Neighbourhood::Band::next() {
-  while (first_ == start(strip_ + 1)) {
-    if (++strip_ == end_strip_) return false;
-    for (std::size_t k = 0; k < cursors_.size(); ++k)
-      cursors_[k].begin = cursors_[k].end = start(strip_ + k - 1);
+  for (std::size_t count = 0;; first_ += count) {
+    while (first_ == start(strip_ + 1)) {
+      if (++strip_ == end_strip_) return false;
+      for (std::size_t k = 0; k < cursors_.size(); ++k)
+        cursors_[k].begin = cursors_[k].end = start(strip_ + k - 1);
+    }
+    count = std::min<std::size_t>(lanes, start(strip_ + 1) - first_);
+    const auto is_trusted = [](float trust) { return trust > 0; };
+    if (sought_ == Sought::trusted_views &&
+        std::none_of(trust_ + first_, trust_ + first_ + count, is_trusted))
+      continue;
+    with_wide_vectors([&] { sum_block(count); });
+    first_ += count;
+    return true;
   }
-  const std::size_t count = std::min<std::size_t>(lanes, start(strip_ + 1) - first_);
-  with_wide_vectors([&] { sum_block(count); });
-  first_ += count;
-  return true;
 }
 
 void Neighbourhood::Band::sum_block(std::size_t count) {
@@ -155,7 +163,7 @@ void Neighbourhood::Band::sum_block(std::size_t count) {
       run.begin += first_ / lanes % run.step;
     }
   }
-  const auto sum = derivatives_ ? kernels().sum_neighbours : kernels().sum_density;
+  const auto sum = sought_ == Sought::densities ? kernels().sum_density : kernels().sum_neighbours;
   sum(columns_, first_, runs.data(), runs.size(), block.sums);
   block.index = {sorted_.strips_.order.data() + offset_ + first_, count};
   std::copy_n(x + first_, lanes, block.x.begin());

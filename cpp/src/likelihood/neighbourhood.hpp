@@ -68,12 +68,21 @@ struct Pulls {
   }
 };
 
+/// In a crowd, a blink sees only some of its neighbours. A `check` does with fewer than an
+/// estimate.
+enum class Purpose { estimate, check };
+
+/// A density takes half the time of a view. Blinks without trust may be left out of
+/// `trusted_views`.
+enum class Sought { densities, views, trusted_views };
+
 /// A view of a cloud, which must outlive it. It keeps only the order; each task gathers the blinks
 /// that it needs, so that they are in the cache when they are used.
 class Neighbourhood {
  public:
   /// Sorts by layer, into strips as high as the kernel's radius, and along x.
-  Neighbourhood(std::span<const Blink> cloud, int dims, const Kernel& kernel, const Job& job);
+  Neighbourhood(std::span<const Blink> cloud, int dims, const Kernel& kernel, const Job& job,
+                Purpose purpose = Purpose::estimate);
 
   /// Takes the same blinks' new positions, which must have moved by much less than the radius.
   void update(std::span<const Blink> cloud) { cloud_ = cloud; }
@@ -83,24 +92,23 @@ class Neighbourhood {
   /// The work is split in this many tasks, whatever the number of threads.
   [[nodiscard]] std::size_t tasks() const { return task_start_.size() - 1; }
 
-  /// Calls visit(block) until every blink of one task has been in a block. Without `derivatives`,
-  /// only its density is set.
+  /// Calls visit(block) until every blink of one task has been in a block.
   template <class Visit>
-  void look(std::size_t task, const Visit& visit, bool derivatives = true) const {
-    Band band(*this, task, derivatives);
+  void look(std::size_t task, const Visit& visit, Sought sought = Sought::views) const {
+    Band band(*this, task, sought);
     with_wide_vectors([&] {
       while (band.next()) visit(band.block);
     });
   }
 
-  /// Of every blink. It takes half the time of their views.
+  /// Of every blink.
   [[nodiscard]] std::vector<float> densities(const Job& job) const;
 
  private:
   // The strips of one task and the one to each side, column by column.
   class Band {
    public:
-    Band(const Neighbourhood& sorted, std::size_t task, bool derivatives);
+    Band(const Neighbourhood& sorted, std::size_t task, Sought sought);
 
     // Fills `block` with the next one, if there is one.
     bool next();
@@ -115,7 +123,7 @@ class Neighbourhood {
     void sum_block(std::size_t count);
 
     const Neighbourhood& sorted_;
-    bool derivatives_;
+    Sought sought_;
     std::size_t strip_, end_strip_, offset_, first_;
     Buffer<float> values_;
     PointColumns columns_{};
@@ -136,11 +144,11 @@ class Neighbourhood {
 /// Calls add(total, block) for every block, and returns the sum of the tasks' totals.
 template <class Total, class Add>
 Total sum_blocks(const Neighbourhood& neighbourhood, const Job& job, const Total& zero,
-                 const Add& add) {
+                 Sought sought, const Add& add) {
   std::vector<Total> totals(neighbourhood.tasks());
   job.for_each(totals.size(), [&](std::size_t task) {
     Total total = zero;
-    neighbourhood.look(task, [&](const ViewBlock& block) { add(total, block); });
+    neighbourhood.look(task, [&](const ViewBlock& block) { add(total, block); }, sought);
     totals[task] = std::move(total);
   });
   Total sum = zero;
@@ -151,20 +159,22 @@ Total sum_blocks(const Neighbourhood& neighbourhood, const Job& job, const Total
 /// The same, with add(total, index, view) for every blink.
 template <class Total, class Add>
 Total sum_views(const Neighbourhood& neighbourhood, const Job& job, const Total& zero,
-                const Add& add) {
-  return sum_blocks(neighbourhood, job, zero, [&](Total& total, const ViewBlock& block) {
+                const Add& add, Sought sought = Sought::views) {
+  return sum_blocks(neighbourhood, job, zero, sought, [&](Total& total, const ViewBlock& block) {
     for (std::size_t i = 0; i < block.index.size(); ++i) add(total, block.index[i], block[i]);
   });
 }
 
-/// The same, with add(total, index, pull).
+/// The same, with add(total, index, pull) for at least the blinks that have any trust.
 template <class Total, class Add>
 Total sum_pulls(const Neighbourhood& neighbourhood, const Job& job, const Total& zero,
                 const Add& add) {
-  return sum_blocks(neighbourhood, job, zero, [&](Total& total, const ViewBlock& block) {
-    const Pulls pulls(block, neighbourhood.kernel());
-    for (std::size_t i = 0; i < block.index.size(); ++i) add(total, block.index[i], pulls[i]);
-  });
+  return sum_blocks(neighbourhood, job, zero, Sought::trusted_views,
+                    [&](Total& total, const ViewBlock& block) {
+                      const Pulls pulls(block, neighbourhood.kernel());
+                      for (std::size_t i = 0; i < block.index.size(); ++i)
+                        add(total, block.index[i], pulls[i]);
+                    });
 }
 
 }  // namespace undrift

@@ -36,7 +36,7 @@ constexpr double least_motion = 0.25;
 constexpr float seed_density = 1.5F;
 
 std::vector<float> densities(const Cloud& cloud, const Kernel& kernel, const Job& job) {
-  return Neighbourhood(cloud, 2, kernel, job).densities(job);
+  return Neighbourhood(cloud, 2, kernel, job, Purpose::check).densities(job);
 }
 
 // By falling `excess`, which is positive, to within a tenth.
@@ -133,11 +133,11 @@ std::vector<StillPlace> find_still_places(const LinkedMovie& linked, Cloud cloud
   std::vector<Row> index(cloud.size());
   std::iota(index.begin(), index.end(), 0);
   const int frames = linked.movie.frames();
-  const std::array<Size, 3> sizes = measure(linked.movie, trace);
+  const double motion = lateral_motion(linked.movie, trace);
   std::vector<StillPlace> all;
   for (int step = 0; step <= kernel.step + 2 * stride - 1; step += stride) {
     const Kernel sized = long_lag_kernel(linked, plain, step, cloud.size());
-    if (sizes[0].motion + sizes[1].motion < square(least_motion * sized.width())) break;
+    if (motion < least_motion * sized.width()) break;
     mark_edges(cloud, linked.field, trace, sized.radius(), job);
     const std::vector<float> sample = densities(cloud, sized, job);
     const auto places_at = [&](double times) {

@@ -36,6 +36,7 @@ constexpr double least_first_share = 1.0 / 12;
 constexpr double first_significance = 60;
 // The move after it is mostly new evidence, to which another pass would add at most this share.
 constexpr double left_of_new_move = 0.25;
+constexpr double ample_response = 0.6;
 // The halves' measure of the jitter is rough, so the smoother may find this many times as much.
 constexpr double jitter_headroom = 1.5;
 // In standard errors: jitter that is not evident enough to follow, but belongs in the error bars.
@@ -144,7 +145,7 @@ class Refinement {
       locate();
       const Kernel& kernel = out_.choice.kernel;
       // Any blur that was chosen on the start may have been for the start's own error.
-      const bool provisional = pass == 1 && kernel.step > 0;
+      const bool provisional = pass == 1 && (kernel.step > 0 || out_.choice.is_rough);
       if (pass == 0 || provisional || is_stale()) choose(pass);
       if (pass < placing_passes && out_.trace.jumps != placed_) settle_jumps();
       Scores scores = score(pass);
@@ -202,13 +203,16 @@ class Refinement {
   void locate() { locate_blinks(movie_, links_, out_.trace, cloud_, job_); }
 
   void choose(int pass) {
-    neighbourhood_.reset();
-    const Choice* previous = pass > 0 ? &out_.choice : nullptr;
     const int step = out_.choice.kernel.step;
-    out_.choice = choose_kernel(movie_, field_, cloud_, out_.trace, previous, job_, lags_);
-    const Kernel& kernel = out_.choice.kernel;
-    if (pass == 0 || kernel.step != step || is_stale())
+    const bool was_rough = out_.choice.is_rough;
+    out_.choice = pass == 0 ? choose_kernel_roughly(movie_, field_, cloud_, out_.trace, job_, lags_)
+                            : choose_kernel(movie_, field_, cloud_, out_.trace, &out_.choice, job_);
+    const bool changed = pass == 0 || out_.choice.kernel.step != step || is_stale();
+    // The error bars divide by the response, so a low one must be well measured.
+    if (changed || (was_rough && out_.response[0] < ample_response))
       out_.response = measure_response(out_.choice, movie_.dims, phases_, job_);
+    if (!changed) return;
+    neighbourhood_.reset();
     unsorted_move_ = 0;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "data/trace.hpp"
 #include "kernels/pair.hpp"
 #include "kernels/wide.hpp"
 #include "runtime/numbers.hpp"
@@ -68,8 +69,8 @@ struct Future {
 class ForwardBackward {
  public:
   ForwardBackward(std::span<const Measurements> axes, std::array<std::size_t, 2> chosen,
-                  const MotionPrior& prior)
-      : a_(axes[chosen[0]]), b_(axes[chosen[1]]), prior_(prior) {
+                  const MotionPrior& prior, Interval frames)
+      : a_(axes[chosen[0]]), b_(axes[chosen[1]]), prior_(prior), frames_(frames) {
     const Roughness &a = prior.roughness[chosen[0]], &b = prior.roughness[chosen[1]];
     walk_ = Pair{a.walk, b.walk};
     bend_ = Pair{a.bend, b.bend};
@@ -85,25 +86,20 @@ class ForwardBackward {
       // The state's covariance with this frame's drift, after the measurement.
       Vector with_drift;
     };
-    for (Smoothed* out : {&a, &b}) {
-      out->value.resize(frames());
-      out->variance.resize(frames());
-      out->step_gain.resize(frames());
-    }
-    Buffer<Step> steps(frames());
+    Buffer<Step> steps(frames_.size());
     const Pair jitter = jitter_;
     forward([&](int t, const Filter& filter, const Filter::Update& update) {
       const auto& [gain, weighted_surprise, weight] = update;
-      steps[t] = {gain, weighted_surprise, weight,
-                  Vector{filter.pp - jitter * gain[0], filter.pv - jitter * gain[1],
-                         filter.pn - jitter * gain[2]}};
+      steps[t - frames_.begin] = {gain, weighted_surprise, weight,
+                                  Vector{filter.pp - jitter * gain[0], filter.pv - jitter * gain[1],
+                                         filter.pn - jitter * gain[2]}};
       put(filter.mean[0] + jitter * weighted_surprise, a.value[t], b.value[t]);
       put(filter.pp + jitter * (1.0 - jitter * weight - 2.0 * gain[0]), a.variance[t],
           b.variance[t]);
     });
     const Pair least_curvature = 10.0 / span_;
     backward([&](int t, Future& future) {
-      const Step& step = steps[t];
+      const Step& step = steps[t - frames_.begin];
       put(Pair{a.value[t], b.value[t]} + dot(step.with_drift, future.slope), a.value[t],
           b.value[t]);
       const Pair variance =
@@ -115,23 +111,20 @@ class ForwardBackward {
     });
   }
 
-  void run(MotionEvidence& a, MotionEvidence& b) const {
+  // Returns the evidence of walk, bend and jitter.
+  std::array<PairEvidence, 3> run(MotionEvidence& a, MotionEvidence& b) const {
     struct Step {
       Vector gain;
       Pair weighted_surprise, weight;
     };
-    for (MotionEvidence* out : {&a, &b}) {
-      out->seen.resize(frames());
-      out->expected.resize(frames());
-    }
-    Buffer<Step> steps(frames());
+    Buffer<Step> steps(frames_.size());
     forward([&](int t, const Filter&, const Filter::Update& update) {
-      steps[t] = {update.gain, update.weighted_surprise, update.weight};
+      steps[t - frames_.begin] = {update.gain, update.weighted_surprise, update.weight};
     });
     PairEvidence white, all_walked, all_bent;
     backward([&](int t, Future& future) {
-      white +=
-          future.absorb(steps[t].gain, steps[t].weighted_surprise, steps[t].weight, loading(t));
+      const Step& step = steps[t - frames_.begin];
+      white += future.absorb(step.gain, step.weighted_surprise, step.weight, loading(t));
       const auto [level, velocity, unused] = future.slope;
       const Pair walk = active(t) * walk_;
       const Pair bend = active(t) * bend_;
@@ -144,12 +137,7 @@ class ForwardBackward {
       put(walked.seen + bent.seen, a.seen[t], b.seen[t]);
       put(walked.expected + bent.expected, a.expected[t], b.expected[t]);
     });
-    for (const int k : {0, 1}) {
-      MotionEvidence& out = k == 0 ? a : b;
-      out.walk = all_walked[k];
-      out.bend = all_bent[k];
-      out.jitter = PairEvidence{jitter_ * white.seen, jitter_ * white.expected}[k];
-    }
+    return {all_walked, all_bent, {jitter_ * white.seen, jitter_ * white.expected}};
   }
 
  private:
@@ -159,7 +147,6 @@ class ForwardBackward {
     b = static_cast<T>(values[1]);
   }
 
-  [[nodiscard]] int frames() const { return a_.frames(); }
   [[nodiscard]] bool is_dark(int t) const { return a_.information[t] + b_.information[t] <= 0; }
   [[nodiscard]] Pair loading(int t) const {
     return a_.loading.empty() ? Pair{} : Pair{a_.loading[t], b_.loading[t]};
@@ -174,14 +161,15 @@ class ForwardBackward {
 
   // A prior wide enough to be flat, and no wider, since variances are later subtracted from it.
   void find_span() {
-    const auto first_lit = [](const Measurements& axis) {
-      const auto lit = std::ranges::find_if(axis.slow(), [](double weight) { return weight > 0; });
-      return lit == axis.slow().end() ? 0 : axis.value[lit - axis.slow().begin()];
+    const auto first_lit = [&](const Measurements& axis) {
+      int t = frames_.begin;
+      while (t + 1 < frames_.end && axis.slow()[t] <= 0) ++t;
+      return axis.value[t];
     };
     const Pair start{first_lit(a_), first_lit(b_)};
     const std::vector<double>&a = a_.slow(), &b = b_.slow();
     Pair total{}, sum{}, squares{};
-    for (int t = 0; t < frames(); ++t) {
+    for (int t = frames_.begin; t < frames_.end; ++t) {
       const Pair weight{a[t], b[t]};
       const Pair offset = Pair{a_.value[t], b_.value[t]} - start;
       total += weight;
@@ -198,10 +186,10 @@ class ForwardBackward {
     Filter filter;
     filter.mean[0] = middle_;
     filter.pp = span_;
-    filter.vv = span_ / square<double>(frames());
-    auto next_break = prior_.breaks.begin();
-    auto restart = a_.restarts.begin();
-    for (int t = 0, dark = 0; t < frames(); ++t) {
+    filter.vv = span_ / square<double>(frames_.size());
+    auto next_break = std::ranges::lower_bound(prior_.breaks, frames_.begin);
+    auto restart = std::ranges::lower_bound(a_.restarts, frames_.begin);
+    for (int t = frames_.begin, dark = 0; t < frames_.end; ++t) {
       const bool afresh = restart != a_.restarts.end() && *restart == t;
       if (afresh) ++restart;
       filter.advance(active(t) * walk_, active(t) * bend_, lasting(dark, afresh));
@@ -216,8 +204,8 @@ class ForwardBackward {
   template <class Take>
   void backward(const Take& take) const {
     Future future;
-    auto restart = a_.restarts.end();
-    for (int t = frames() - 1, dark = 0; t >= 0; --t) {
+    auto restart = std::ranges::lower_bound(a_.restarts, frames_.end);
+    for (int t = frames_.end - 1, dark = 0; t >= frames_.begin; --t) {
       const bool afresh = restart != a_.restarts.begin() && restart[-1] == t + 1;
       if (afresh) --restart;
       future.retreat(lasting(dark, afresh));
@@ -228,33 +216,62 @@ class ForwardBackward {
 
   const Measurements &a_, &b_;
   const MotionPrior& prior_;
+  Interval frames_;
   double per_run_ = 1.0 / prior_.activity_frames;
   Pair walk_{}, bend_{}, jitter_{}, memory_{}, middle_{}, span_{};
 };
 
-template <class Result>
-std::vector<Result> run_in_pairs(std::span<const Measurements> axes, const MotionPrior& prior,
-                                 const Job& job) {
-  std::vector<Result> results(axes.size());
-  // Threads pay only for a long series.
-  (axes[0].frames() > 1000 ? job : Job()).for_each(Job::pieces(axes.size(), 2), [&](std::size_t k) {
-    const std::array chosen{2 * k, std::min(2 * k + 1, axes.size() - 1)};
-    with_wide_vectors(
-        [&] { ForwardBackward(axes, chosen, prior).run(results[chosen[0]], results[chosen[1]]); });
-  });
-  return results;
+// x and y, or z twice.
+std::array<std::size_t, 2> pair_of(std::size_t k, std::size_t axes) {
+  return {2 * k, std::min(2 * k + 1, axes - 1)};
 }
 
 }  // namespace
 
 std::vector<Smoothed> kalman_smooth(std::span<const Measurements> axes, const MotionPrior& prior,
                                     const Job& job) {
-  return run_in_pairs<Smoothed>(axes, prior, job);
+  const int frames = axes[0].frames();
+  std::vector<Smoothed> fits(axes.size());
+  for_series(frames, Job::pieces(axes.size(), 2), job, [&](std::size_t k) {
+    const std::array pair = pair_of(k, axes.size());
+    for (const std::size_t axis : pair) {
+      fits[axis].value.resize(frames);
+      fits[axis].variance.resize(frames);
+      fits[axis].step_gain.resize(frames);
+    }
+    with_wide_vectors(
+        [&] { ForwardBackward(axes, pair, prior, {0, frames}).run(fits[pair[0]], fits[pair[1]]); });
+  });
+  return fits;
 }
 
 std::vector<MotionEvidence> weigh_motion(std::span<const Measurements> axes,
-                                         const MotionPrior& prior, const Job& job) {
-  return run_in_pairs<MotionEvidence>(axes, prior, job);
+                                         const MotionPrior& prior, int stretches, const Job& job) {
+  const int frames = axes[0].frames();
+  std::vector<MotionEvidence> all(axes.size());
+  for (MotionEvidence& axis : all) {
+    axis.seen.resize(frames);
+    axis.expected.resize(frames);
+  }
+  std::vector<std::array<PairEvidence, 3>> parts(Job::pieces(axes.size(), 2) * stretches);
+  for_series(frames, parts.size(), job, [&](std::size_t part) {
+    const std::array pair = pair_of(part / stretches, axes.size());
+    const auto cut = [&](std::uint64_t k) { return static_cast<int>(k * frames / stretches); };
+    const Interval own{cut(part % stretches), cut(part % stretches + 1)};
+    parts[part] = with_wide_vectors(
+        [&] { return ForwardBackward(axes, pair, prior, own).run(all[pair[0]], all[pair[1]]); });
+  });
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    std::array<PairEvidence, 3> sums{};
+    for (const auto& part : std::span(parts).subspan(axis / 2 * stretches, stretches)) {
+      for (std::size_t kind = 0; kind < sums.size(); ++kind) sums[kind] += part[kind];
+    }
+    const auto lane = static_cast<int>(axis % 2);
+    all[axis].walk = sums[0][lane];
+    all[axis].bend = sums[1][lane];
+    all[axis].jitter = sums[2][lane];
+  }
+  return all;
 }
 
 }  // namespace undrift

@@ -107,8 +107,9 @@ struct MotionPrior {
 std::vector<Smoothed> kalman_smooth(std::span<const Measurements> axes, const MotionPrior& prior,
                                     const Job& job);
 
-/// The same pass, for what the axes say of their motion.
+/// The same pass, for what the axes say of their motion. It is made over `stretches` of the frames
+/// at once, each of which costs two degrees of freedom.
 std::vector<MotionEvidence> weigh_motion(std::span<const Measurements> axes,
-                                         const MotionPrior& prior, const Job& job);
+                                         const MotionPrior& prior, int stretches, const Job& job);
 
 }  // namespace undrift

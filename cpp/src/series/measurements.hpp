@@ -4,6 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "runtime/job.hpp"
+
 namespace undrift {
 
 /// value[t] = drift[t] + white noise of variance 1 / information[t] + loading[t] * n[t].
@@ -28,6 +30,12 @@ struct Measurements {
     return slow_information.empty() ? information : slow_information;
   }
 };
+
+/// Job::for_each, for tasks that each run through `frames`. Threads pay only for a long series.
+template <class Task>
+void for_series(int frames, std::size_t count, const Job& job, const Task& task) {
+  (frames > 1000 ? job : Job()).for_each(count, task);
+}
 
 /// One Newton step from `drift`, as measurements: drift + noise covariance * score.
 /// `score` is the gradient of the log-likelihood. Its curvature is `information` for motion much

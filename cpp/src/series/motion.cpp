@@ -1,6 +1,7 @@
 #include "series/motion.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <iterator>
 #include <numeric>
@@ -18,15 +19,12 @@ constexpr double benefit_of_doubt = 1;
 constexpr double haste = 1.5;
 // How hard x and y are drawn to the same roughness, in degrees of freedom.
 constexpr double lateral_tie = 2;
+// A long series is weighed in stretches of at least this many runs and degrees of freedom.
+constexpr double stretch_runs = 1500;
+constexpr double stretch_freedom = 100;
 // The activity is averaged over this many degrees of freedom to each side, and drawn to 1 by this.
 constexpr double activity_reach = 5;
 constexpr double activity_prior = 24;
-
-// Threads pay only for a long series.
-template <class Task>
-void for_axes(std::span<const Measurements> axes, const Job& job, const Task& task) {
-  (axes[0].frames() > 1000 ? job : Job()).for_each(axes.size(), task);
-}
 
 // The measurements in runs of `length` frames.
 class Level {
@@ -37,7 +35,7 @@ class Level {
     for (const int frame : breaks) breaks_.push_back(frame / length);
     if (length == 1) return;
     coarse_.resize(axes.size());
-    for_axes(axes, job, [&](std::size_t axis) {
+    for_series(axes[0].frames(), axes.size(), job, [&](std::size_t axis) {
       coarse_[axis] = coarsen(axes[axis], length);
       for (const int run : breaks_) coarse_[axis].information[run] = 0;
     });
@@ -49,7 +47,9 @@ class Level {
   [[nodiscard]] std::vector<MotionEvidence> weigh(const Motion& motion, const Job& job) const {
     MotionPrior prior{motion.roughness, motion.activity, 1, breaks_};
     for (Roughness& roughness : prior.roughness) roughness = roughness.over(length_);
-    return weigh_motion(axes_, prior, job);
+    const double stretches = std::min(runs() / stretch_runs, motion.freedom / stretch_freedom);
+    const auto count = std::bit_floor(static_cast<unsigned>(std::max(stretches, 1.0)));
+    return weigh_motion(axes_, prior, static_cast<int>(count), job);
   }
 
  private:
@@ -139,7 +139,8 @@ std::vector<int> Motion::breaks() const {
 
 void learn_motion(std::span<const Measurements> axes, Motion& motion, const Job& job) {
   std::vector<Roughness> ceilings(axes.size());
-  for_axes(axes, job, [&](std::size_t axis) { ceilings[axis] = ceiling(axes[axis]); });
+  for_series(axes[0].frames(), axes.size(), job,
+             [&](std::size_t axis) { ceilings[axis] = ceiling(axes[axis]); });
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     const Roughness most = ceilings[axis];
     Roughness& own = motion.roughness[axis];

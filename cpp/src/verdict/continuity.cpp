@@ -15,7 +15,9 @@
 namespace undrift {
 namespace {
 
+// The sample has this many blinks, or down to a third where the structure still stands out so far.
 constexpr double sample_size = 30'000;
+constexpr double ample_significance = 85;
 constexpr int most_blocks = 128;
 // Blocks that are compared in pairs. Anything shorter is compared with the far past and future.
 constexpr int paired_blocks = 16;
@@ -143,8 +145,8 @@ class Inspection {
     kernel.blind_frames = blind_time;
     kernel.near_frames = 0;
     kernel.flatten = false;
-    return sum_pulls(Neighbourhood(cloud, refined_.trace.dims(), kernel, job_), job_, Matches{},
-                     [&](Matches& sums, Row i, const Pull& pull) {
+    return sum_pulls(Neighbourhood(cloud, refined_.trace.dims(), kernel, job_, Purpose::check),
+                     job_, Matches{}, [&](Matches& sums, Row i, const Pull& pull) {
                        const double curvature = pull.lateral_curvature();
                        const int block = block_of(i);
                        sums.curvature[block] += curvature;
@@ -162,14 +164,16 @@ class Inspection {
 Continuity inspect(const LinkedMovie& linked, const Refined& refined, const Job& job) {
   const Cloud& cloud = linked.cloud;
   const auto count = static_cast<double>(cloud.size());
-  const double size = std::max(sample_size, static_cast<double>(refined.choice.sample.size()));
+  const double whole =
+      std::hypot(refined.information[0].significance(), refined.information[1].significance());
+  const double size =
+      std::max(std::clamp(count * square(ample_significance / whole), sample_size / 3, sample_size),
+               static_cast<double>(refined.choice.sample.size()));
   const TileSample tiles(linked.field, size / count, 40 * refined.choice.kernel.radius());
   Cloud sample = take_sample(cloud, tiles, 8 * size, job);
   const auto taken = static_cast<double>(sample.size());
   // With this many blocks, each match is still about 6 standard errors.
-  const double significance =
-      std::hypot(refined.information[0].significance(), refined.information[1].significance()) *
-      std::sqrt(taken / count);
+  const double significance = whole * std::sqrt(taken / count);
   const auto blocks = static_cast<int>(std::min<double>(significance / 4, paired_blocks));
   const Inspection inspection(std::move(sample), refined, job);
   Continuity found;

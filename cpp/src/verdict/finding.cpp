@@ -157,8 +157,7 @@ Finding nothing_found(const LinkedMovie& linked) {
 }
 
 bool may_be_captured(const Movie& movie, const Trace& trace) {
-  return lateral_distance(movie, trace, Trace(movie.dims, movie.frames())) <
-         distinct_traces * movie.precision[0];
+  return lateral_motion(movie, trace) < distinct_traces * movie.precision[0];
 }
 
 bool stands_still(const Movie& movie, const Finding& finding) {
