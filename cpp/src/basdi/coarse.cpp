@@ -41,7 +41,7 @@ constexpr double least_jump_pixels = 2.5;
 // In pixels: how well a grid places a bin.
 constexpr double grid_noise = 0.25;
 // More long steps than this, as a share of all, are not a few jumps.
-constexpr double rough_share = 0.05;
+constexpr double rough_share = 0.025;
 constexpr double never = std::numeric_limits<double>::infinity();
 
 // The next of the fewest equal steps down to `finest`.
@@ -121,10 +121,8 @@ class Descent {
         });
     if (movie_.dims == 3 && found_.predictive_z >= least_predictive_z) {
       const double cell = 3 * least_jump_[0] / least_jump_pixels;
-      descend(field_.width(2) / wide_radius, 1.5 * movie_.precision[2], 2, [&](double pixel, bool) {
-        return follow(to_axial_grid(sample_, bins_, found_.trace, cell, pixel), bins_.times,
-                      wide_radius, job_);
-      });
+      descend(field_.width(2) / wide_radius, 1.5 * movie_.precision[2], 2,
+              [&](double pixel, bool) { return match_axial(pixel, cell); });
     }
     for (int axis = 0; axis < movie_.dims; ++axis) drop_zigzags(knots_[axis], least_jump_[axis]);
     found_.trace = join_knots(bins_, knots_, least_jump_);
@@ -156,11 +154,28 @@ class Descent {
     return full;
   }
 
-  GridPoints lateral(double pixel, int radius, double size) {
+  // On the blinks of the last lateral grid, or on more if those were few and do not match amply.
+  Followed match_axial(double pixel, double cell) {
+    const auto match = [&] {
+      return follow(to_axial_grid(sample_, bins_, found_.trace, cell, pixel), bins_.times,
+                    wide_radius, job_);
+    };
+    Followed followed = match();
+    if (followed.ample || sampled_ == size_) return followed;
+    resample(cell / 3, size_);
+    return match();
+  }
+
+  void resample(double pixel, double size) {
     // A tile's edge looks like structure that stays where the trace is, so it must be far between.
     const TileSample tiles(field_, size / static_cast<double>(cloud_.size()),
                            static_cast<float>(least_tile_pixels * pixel));
     sample_ = take_sample(cloud_, tiles, 1.4 * size, job_, &found_.trace);
+    sampled_ = size;
+  }
+
+  GridPoints lateral(double pixel, int radius, double size) {
+    resample(pixel, size);
     const double per_pixel = 1 / pixel;
     return to_grid(sample_, bins_, [&](const Blink& blink, int frame) {
       GridPoint point{{}, blink.layer, true};
@@ -205,7 +220,8 @@ class Descent {
         take(followed, pixel, first_axis, pixel > finest);
         // A grid that had to correct much saw a blurred image, so it is worth a second look.
         const double strained = share_beyond(followed, pixel > finest ? narrow_radius / 2.0 : 1.5);
-        if (first_axis == 0 && !repeated) roughness_ = strained;
+        // Bins that place themselves are less likely to have slipped than to have seen a jump.
+        if (first_axis == 0 && !repeated) roughness_ = followed.ample ? strained / 2 : strained;
         repeated = !repeated && guided && strained > 0;
         if (repeated) continue;
       }
@@ -238,6 +254,7 @@ class Descent {
   const Job& job_;
   Bins bins_;
   Cloud sample_;
+  double sampled_ = 0;
   Knots knots_;
   std::array<double, 3> least_jump_{1, 1, 1};
   double roughness_ = 0;

@@ -23,6 +23,8 @@ constexpr double first_step = 0.35;
 constexpr float widest_contrast = 40;
 // In pixels: two peaks nearer than this are one.
 constexpr double peak_reach = 3;
+// With less predictive_z per bin, the peak is a ridge, along which even a large gain says little.
+constexpr double ample_predictive_z = 2.4;
 // A bin that gains less than this is faint, and this share of the bins may be.
 constexpr double faint_gain = ample_gain / 4;
 constexpr double most_faint = 0.05;
@@ -189,8 +191,9 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
     chain.windows[bin] = Box::around(nearest(centre), reach);
   }
   const auto count = static_cast<double>(bins);
-  const bool ample =
-      gain >= ample_gain * count && static_cast<double>(faint.size()) <= most_faint * count + 1;
+  const bool ample = gain >= ample_gain * count &&
+                     predictive_z >= ample_predictive_z * std::sqrt(count) &&
+                     static_cast<double>(faint.size()) <= most_faint * count + 1;
   // After an ample match, only a faint bin can have led those before it astray.
   const std::size_t young = bins - 1 - bins / 6;
   const std::size_t first = ample && (faint.empty() || faint.back() >= young) ? young : 0;

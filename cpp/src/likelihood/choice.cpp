@@ -11,7 +11,6 @@
 namespace undrift {
 namespace {
 
-constexpr double rough_sample = 4000;
 constexpr double first_sample = 12'000;
 constexpr double largest_sample = 400'000;
 // The sample grows until the structure stands out by this many standard errors.
@@ -23,6 +22,11 @@ constexpr double tolerable_hope = 1.2;
 // Wider kernels than this share of the field would see its lighting, which does not drift.
 constexpr float widest_share = 1.0F / 12;
 constexpr int most_steps = 12;
+// A rough choice rates only this share of a sample that has this many blinks, in this many bands.
+constexpr float rough_share = 1.0F / 3;
+constexpr std::size_t least_thinned = 8000;
+constexpr float least_bands = 4;
+constexpr float most_bands = 10;
 
 // Blinks by their density, in half octaves, so that every background can be tried in one pass.
 struct Spectrum {
@@ -81,27 +85,57 @@ Kernel narrowed(Kernel kernel) {
   return kernel;
 }
 
-// The widths of a kernel, rated on one sample.
+// Tiles of a cloud.
+struct Sample {
+  Sample(const Field& bounds, const Cloud& cloud, const Trace& correction, double size,
+         const Kernel& kernel, const Job& job)
+      : field(bounds),
+        trace(correction),
+        tiles(field, size / static_cast<double>(cloud.size()), 40 * narrowed(kernel).radius()),
+        blinks(take_sample(cloud, tiles, largest_sample, job)),
+        per_period(std::clamp(1 / (16 * narrowed(kernel).radius()), least_bands / field.width(1),
+                              most_bands / field.width(1))) {}
+
+  // Those in `share` of the bands across the field, and their neighbours as an edge.
+  [[nodiscard]] Cloud marked(float radius, float share, const Job& job) const {
+    Cloud kept = blinks;
+    mark_edges(kept, field, trace, radius, job);
+    if (tiles.whole() && share == 1) return kept;
+    std::size_t count = 0;
+    with_wide_vectors([&] {
+      for (Blink blink : kept) {
+        const float periods = blink.position[1] * per_period;
+        const float beyond =
+            std::abs(periods - static_cast<float>(cell_of(periods)) - 0.5F) - share / 2;
+        blink.at_edge |= !tiles.surrounds(blink.position[0], blink.position[1], radius);
+        blink.at_edge |= beyond > 0;
+        kept[count] = blink;
+        count += beyond < radius * per_period ? 1 : 0;
+      }
+    });
+    kept.resize(count);
+    return kept;
+  }
+
+  const Field& field;
+  const Trace& trace;
+  TileSample tiles;
+  Cloud blinks;
+  // Bands in a nm.
+  float per_period;
+};
+
+// The widths of a kernel, rated on `share` of one sample.
 class Trial {
  public:
-  Trial(const Movie& movie, const Field& field, const Cloud& cloud, const Trace& trace,
-        double share, const Kernel& first, bool rough, const Job& job)
-      : dims_(movie.dims),
-        field_(field),
-        trace_(trace),
-        base_(narrowed(first)),
-        tiles_(field, share, 40 * base_.radius()),
-        rated_(field, rough ? std::min(share / tiles_.share(), 1.0) : 1, 4 * base_.radius()),
-        job_(job),
-        sample_(take_sample(cloud, tiles_, largest_sample, job)) {
+  Trial(const Sample& sample, float share, int dims, const Kernel& first, const Job& job)
+      : sample_(sample), share_(share), dims_(dims), base_(first), job_(job) {
     for (Kernel wider = base_; last_step_ < most_steps; ++last_step_) {
       wider.step = last_step_ + 1;
-      if (wider.radius() > widest_share * field.side()) break;
+      if (wider.radius() > widest_share * sample.field.side()) break;
     }
     step_ = std::min(first.step, last_step_);
   }
-
-  [[nodiscard]] bool whole() const { return tiles_.whole(); }
 
   // The best background for one width of kernel.
   const Rating& at(int step) {
@@ -119,12 +153,13 @@ class Trial {
                   [&](std::size_t i) { open[i]->second = rate_width(open[i]->first); });
   }
 
-  // Whether the structure is clear, and no width tried so far could hold much more.
-  bool is_sure() {
-    const auto is_rival = [most = tolerable_hope * best().hope](const auto& rated) {
-      return rated.second.hope >= most;
+  // Whether the structure is clear, and no width that was tried could hold much more, but perhaps
+  // those within `near` steps.
+  bool is_sure(int near = 0) {
+    const auto is_rival = [&, most = tolerable_hope * best().hope](const auto& rated) {
+      return std::abs(rated.first - step_) > near && rated.second.hope >= most;
     };
-    return best().sums.significance() >= enough_significance &&
+    return best().sums.significance() >= enough_significance * std::sqrt(share_) &&
            std::ranges::none_of(ratings_, is_rival);
   }
 
@@ -142,11 +177,13 @@ class Trial {
   void climb(bool may_widen) {
     prepare({step_, std::max(step_ - 1, 0)});
     prepare({std::max(step_ - 1, 0), may_widen ? std::min(step_ + 1, last_step_) : step_});
+    // Single molecules may have been too blurred to make a peak before.
+    if (step_ > 2) move_to(1);
     while (move_to(step_ - 1) || (may_widen && move_to(step_ + 1))) job_.poll();
   }
 
   const Rating& best() { return at(step_); }
-  Choice choice() { return {best().kernel, best().sums, marked(best().kernel)}; }
+  Choice choice() { return {best().kernel, best().sums, marked(best().kernel), share_ < 1}; }
 
  private:
   bool move_to(int other) {
@@ -157,17 +194,7 @@ class Trial {
   }
 
   [[nodiscard]] Cloud marked(const Kernel& kernel) const {
-    const float radius = kernel.radius();
-    Cloud blinks = sample_;
-    mark_edges(blinks, field_, trace_, radius, job_);
-    if (whole() && rated_.whole()) return blinks;
-    with_wide_vectors([&] {
-      for (Blink& blink : blinks) {
-        const auto [x, y, z] = blink.position;
-        blink.at_edge |= !(tiles_.surrounds(x, y, radius) && rated_.holds(x, y));
-      }
-    });
-    return blinks;
+    return sample_.marked(kernel.radius(), share_, job_);
   }
 
   [[nodiscard]] Rating rate_width(int step) const {
@@ -195,15 +222,11 @@ class Trial {
     return best;
   }
 
+  const Sample& sample_;
+  float share_;
   int dims_;
-  const Field& field_;
-  const Trace& trace_;
   Kernel base_;
-  TileSample tiles_;
-  // A small field has too few tiles, so of its blinks only these are rated.
-  TileSample rated_;
   const Job& job_;
-  Cloud sample_;
   std::map<int, Rating> ratings_;
   int last_step_ = 0;
   int step_ = 0;
@@ -230,33 +253,28 @@ Kernel narrowest_kernel(const Movie& movie, const Cloud& cloud, Lags lags) {
 }
 
 Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud, const Trace& trace,
-                     const Choice* previous, const Job& job, Lags lags) {
+                     const Choice* previous, const Job& job, Lags lags, Care care) {
   const Kernel first = previous ? previous->kernel : narrowest_kernel(movie, cloud, lags);
-  const bool follows = previous != nullptr && !previous->is_rough;
-  double size = std::max(first_sample, follows ? static_cast<double>(previous->sample.size()) : 0);
-  for (;; size *= 4) {
-    Trial trial(movie, field, cloud, trace, size / static_cast<double>(cloud.size()), first, false,
-                job);
-    if (previous == nullptr) trial.scan();
-    // A better trace only sharpens an image that was clearly seen.
-    trial.climb(!previous || previous->information.significance() < enough_significance);
-    if (trial.is_sure() || trial.whole() || size >= largest_sample) return trial.choice();
-  }
-}
-
-Choice choose_kernel_roughly(const Movie& movie, const Field& field, const Cloud& cloud,
-                             const Trace& trace, const Job& job, Lags lags) {
-  if (const double share = rough_sample / static_cast<double>(cloud.size()); share < 0.5) {
-    Trial trial(movie, field, cloud, trace, share, narrowest_kernel(movie, cloud, lags), true, job);
-    trial.scan();
-    trial.climb(true);
-    if (trial.is_sure()) {
-      Choice choice = trial.choice();
-      choice.is_rough = true;
-      return choice;
+  double size = std::max(first_sample, previous ? static_cast<double>(previous->sample.size()) : 0);
+  for (;; size *= 4, care = Care::full) {
+    const Sample sample(field, cloud, trace, size, first, job);
+    Trial trial(sample, 1, movie.dims, first, job);
+    bool scans = previous == nullptr;
+    if (care == Care::rough && sample.blinks.size() >= least_thinned) {
+      Trial rough(sample, rough_share, movie.dims, first, job);
+      rough.scan();
+      rough.climb(true);
+      // The narrowest is not going to be chosen again, so it is worth rating in full.
+      scans = !rough.is_sure(1);
+      if (!scans && rough.best().kernel.step > 0) return rough.choice();
+      if (rough.is_sure() && trial.is_sure()) return trial.choice();
     }
+    if (scans) trial.scan();
+    // A better trace only sharpens an image that was clearly seen.
+    trial.climb(previous == nullptr || previous->is_rough ||
+                previous->information.significance() < enough_significance);
+    if (trial.is_sure() || sample.tiles.whole() || size >= largest_sample) return trial.choice();
   }
-  return choose_kernel(movie, field, cloud, trace, nullptr, job, lags);
 }
 
 }  // namespace undrift

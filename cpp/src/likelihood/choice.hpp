@@ -31,15 +31,15 @@ enum class Lags {
   long_only,
 };
 
+/// A `rough` choice may do where the structure is clear, and the kernel will be chosen again.
+enum class Care { full, rough };
+
 /// The kernel of step 0, with no background chosen.
 Kernel narrowest_kernel(const Movie& movie, const Cloud& cloud, Lags lags = Lags::any);
 
 /// `cloud` is corrected by `trace`. The search starts from `previous` if there is one.
 Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud, const Trace& trace,
-                     const Choice* previous, const Job& job, Lags lags = Lags::any);
-
-/// The same from nothing, but a rough choice will do if the structure is clear.
-Choice choose_kernel_roughly(const Movie& movie, const Field& field, const Cloud& cloud,
-                             const Trace& trace, const Job& job, Lags lags);
+                     const Choice* previous, const Job& job, Lags lags = Lags::any,
+                     Care care = Care::full);
 
 }  // namespace undrift

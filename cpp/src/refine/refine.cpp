@@ -145,7 +145,7 @@ class Refinement {
       locate();
       const Kernel& kernel = out_.choice.kernel;
       // Any blur that was chosen on the start may have been for the start's own error.
-      const bool provisional = pass == 1 && (kernel.step > 0 || out_.choice.is_rough);
+      const bool provisional = pass == 1 && kernel.step > 0;
       if (pass == 0 || provisional || is_stale()) choose(pass);
       if (pass < placing_passes && out_.trace.jumps != placed_) settle_jumps();
       Scores scores = score(pass);
@@ -205,8 +205,9 @@ class Refinement {
   void choose(int pass) {
     const int step = out_.choice.kernel.step;
     const bool was_rough = out_.choice.is_rough;
-    out_.choice = pass == 0 ? choose_kernel_roughly(movie_, field_, cloud_, out_.trace, job_, lags_)
-                            : choose_kernel(movie_, field_, cloud_, out_.trace, &out_.choice, job_);
+    out_.choice =
+        choose_kernel(movie_, field_, cloud_, out_.trace, pass > 0 ? &out_.choice : nullptr, job_,
+                      lags_, pass > 0 ? Care::full : Care::rough);
     const bool changed = pass == 0 || out_.choice.kernel.step != step || is_stale();
     // The error bars divide by the response, so a low one must be well measured.
     if (changed || (was_rough && out_.response[0] < ample_response))
