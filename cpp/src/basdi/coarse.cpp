@@ -111,12 +111,11 @@ class Descent {
 
   CoarseTrace run(bool finest_only) {
     if (bins_.size() < 2) return found_;
-    const double finest = finest_pixel * movie_.precision[0];
     const double coarsest = std::max(field_.width(0), field_.width(1)) / coarsest_pixels;
     found_.predictive_z =
-        descend(finest_only ? finest : coarsest, finest, 0, [&](double pixel, bool guided) {
+        descend(finest_only ? finest() : coarsest, finest(), 0, [&](double pixel, bool guided) {
           // The narrow window needs a guide, or else must span much of the field.
-          const bool wide = !guided && (pixel < coarsest || pixel == finest);
+          const bool wide = !guided && (pixel < coarsest || pixel == finest());
           return match_lateral(pixel, guided, wide, guided || (wide && 1.5 * pixel >= coarsest));
         });
     if (movie_.dims == 3 && found_.predictive_z >= least_predictive_z) {
@@ -130,6 +129,8 @@ class Descent {
   }
 
  private:
+  [[nodiscard]] double finest() const { return finest_pixel * movie_.precision[0]; }
+
   [[nodiscard]] std::vector<int> cuts(double work) const {
     const double points = std::min(static_cast<double>(cloud_.size()), size_);
     const double bins = std::max(std::clamp(points / least_bin_blinks, 8.0, work * usual_bins),
@@ -143,7 +144,9 @@ class Descent {
       return follow(lateral(pixel, radius, size), bins_.times, radius, job_);
     };
     const double all = std::min(size_, static_cast<double>(cloud_.size()));
-    const double few = std::max(quick_share * size_, least_bin_blinks * bins());
+    // A poor start would cost a large cloud another pass.
+    const double affordable = pixel > finest() ? 0 : static_cast<double>(cloud_.size()) / 12;
+    const double few = std::max({quick_share * size_, least_bin_blinks * bins(), affordable});
     if (tries_quickly_ && may_hurry && (wide || 1.5 * few < all)) {
       Followed quick = match(narrow_radius, few);
       if (quick.ample) return quick;
@@ -207,26 +210,26 @@ class Descent {
 
   // Returns the best predictive_z.
   template <class Match>
-  double descend(double coarsest, double finest, int first_axis, const Match& match) {
+  double descend(double coarsest, double last, int first_axis, const Match& match) {
     double best = 0;
     bool repeated = false;
-    for (double pixel = coarsest > 1.5 * finest ? coarsest : finest;;) {
+    for (double pixel = coarsest > 1.5 * last ? coarsest : last;;) {
       const bool guided = best >= least_predictive_z;
       const Followed followed = match(pixel, guided);
       best = std::max(best, followed.predictive_z);
       if (followed.shifts.empty() && guided && first_axis == 0) roughness_ = 1;
       if (followed.shifts.empty() && guided) break;
       if (!followed.shifts.empty()) {
-        take(followed, pixel, first_axis, pixel > finest);
+        take(followed, pixel, first_axis, pixel > last);
         // A grid that had to correct much saw a blurred image, so it is worth a second look.
-        const double strained = share_beyond(followed, pixel > finest ? narrow_radius / 2.0 : 1.5);
+        const double strained = share_beyond(followed, pixel > last ? narrow_radius / 2.0 : 1.5);
         // Bins that place themselves are less likely to have slipped than to have seen a jump.
         if (first_axis == 0 && !repeated) roughness_ = followed.ample ? strained / 2 : strained;
         repeated = !repeated && guided && strained > 0;
         if (repeated) continue;
       }
-      if (pixel <= finest) break;
-      pixel = finer(pixel, finest, followed.ample ? ample_ratio : usual_ratio);
+      if (pixel <= last) break;
+      pixel = finer(pixel, last, followed.ample ? ample_ratio : usual_ratio);
     }
     return best;
   }
@@ -240,7 +243,8 @@ class Descent {
       least_jump_[axis] = least_jump_pixels * pixel;
     }
     // An ample match has had no prior to calm it. On the last grid, that would smear a jump.
-    if (guides || (followed.ample && join_knots(bins_, knots_, least_jump_).jumps.empty())) {
+    const std::array small{least_jump_[0] / 2, least_jump_[1] / 2, least_jump_[2] / 2};
+    if (guides || (followed.ample && join_knots(bins_, knots_, small).jumps.empty())) {
       calm(std::span(knots_).subspan(first_axis, first_axis == 0 ? 2 : 1),
            grid_noise * pixel * (guides ? 1 : std::sqrt(2 * ample_gain / followed.gain)));
     }

@@ -37,6 +37,9 @@ struct Kernel {
   [[nodiscard]] float blur_variance() const {
     return typical_variance * (std::ldexp(1.0F, step) - 1);
   }
+  /// Of one blink. A long one is less precise than its rows suggest, and a few would outweigh the
+  /// rest.
+  [[nodiscard]] float least_variance() const { return typical_variance / 16; }
   [[nodiscard]] float width() const { return std::sqrt(typical_variance + blur_variance()); }
   [[nodiscard]] float radius() const {
     return std::sqrt(reach_per_variance * (poor_variance + blur_variance()));

@@ -106,11 +106,12 @@ void Neighbourhood::Band::gather(std::size_t count) {
       axial[i] = Kernel::reach_per_variance * blink.variance[1];
     }
   }
+  const float least = kernel.least_variance();
   const float widest = kernel.poor_variance + kernel.blur_variance();
   const float partner = kernel.typical_variance / 2 + kernel.blur_variance();
   for (std::size_t i = 0; i < count; ++i) {
     trust[i] *= square(std::min(widest / (lateral[i] + partner), 1.0F));
-    lateral[i] *= Kernel::reach_per_variance;
+    lateral[i] = Kernel::reach_per_variance * std::max(lateral[i], least);
   }
   trust_ = trust;
   columns_ = {x,

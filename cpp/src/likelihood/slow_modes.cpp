@@ -15,9 +15,10 @@ constexpr int modes = 32;
 constexpr int nodes = 128;
 constexpr int bins_per_node = Phases::bins_per_epoch / nodes;
 constexpr double least_response = 0.001;
-// A response of 0.6 leaves too little to measure in a cosine four times as fast, whose odds are
-// about this many times better.
-constexpr double full_odds = 1.5;
+// A response of 0.9 leaves too little to measure in the faster cosines, and so does one of 0.6 in
+// the slowest. The odds of a cosine four times as fast are about this many times better.
+constexpr double full_odds = 9;
+constexpr double ample_odds = 1.5;
 constexpr double usual_gain = 5;
 // The response is measured with noise, and a step too long by two would not converge.
 constexpr double step_caution = 0.03;
@@ -105,7 +106,8 @@ Response measure_response(const Choice& choice, int dims, const Phases& phases, 
   };
   Response odds{};
   for (std::size_t k = 0; k < odds.size(); k += 2) {
-    odds[k] = k > 0 && odds[k - 2] > full_odds ? usual_gain * odds[k - 2] : odds_of(k / 2);
+    const bool known = k > 0 && (odds[0] > ample_odds || odds[k - 2] > full_odds);
+    odds[k] = known ? usual_gain * odds[k - 2] : odds_of(k / 2);
     if (k > 0) odds[k - 1] = std::sqrt(odds[k - 2] * odds[k]);
   }
   odds.back() = 3 * odds[odds.size() - 2];

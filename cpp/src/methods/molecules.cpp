@@ -154,22 +154,23 @@ class Candidates {
            least_jump_gain * static_cast<double>(trace.jumps.size());
   }
 
-  Finding settle(Trace start, std::span<const Interval> bridged = {}) {
-    return examine(linked_, refine(linked_, std::move(start), job_, bridged), job_);
-  }
-
   // Frames that match nothing are sought elsewhere, or else bridged, which often brings them back.
   Finding develop(Trace start) {
-    Finding found = settle(std::move(start));
+    Refined refined = refine(linked_, std::move(start), job_);
+    Finding found = examine(linked_, refined, job_);
+    const auto settle = [&](std::span<const Interval> bridged) {
+      refined = refine_again(linked_, std::move(refined), std::move(found.trace), bridged, job_);
+      found = examine(linked_, refined, job_);
+    };
     for (int round = 0; round < most_rematches && !found.unmatched.empty(); ++round) {
       if (found.unmatched.size() > most_stretches) break;
       const std::vector<Interval> bridged =
           rematch(linked_, found.unmatched, found.kernel, found.trace, job_);
       const double before = share_of_rows(linked_.movie, found.unmatched);
-      found = settle(std::move(found.trace), bridged);
+      settle(bridged);
       const double after = share_of_rows(linked_.movie, found.unmatched);
       if (!bridged.empty() && after > 0.9 * before) break;
-      if (!bridged.empty() && found.unmatched.empty()) found = settle(std::move(found.trace));
+      if (!bridged.empty() && found.unmatched.empty()) settle({});
     }
     return found;
   }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "data/compare.hpp"
 #include "likelihood/edges.hpp"
 #include "refine/placement.hpp"
 #include "series/restraint.hpp"
@@ -121,7 +122,7 @@ bool is_finite(const Trace& trace) {
 
 class Refinement {
  public:
-  Refinement(LinkedMovie& linked, Trace start, Lags lags, std::span<const Interval> ignored,
+  Refinement(LinkedMovie& linked, Refined start, Lags lags, std::span<const Interval> ignored,
              Job& job)
       : movie_(linked.movie),
         field_(linked.field),
@@ -131,22 +132,25 @@ class Refinement {
         cloud_(linked.cloud),
         job_(job),
         seams_(linked.seams),
-        phases_(movie_, seams_) {
-    out_.trace = std::move(start);
+        phases_(movie_, seams_),
+        out_(std::move(start)),
+        first_pass_(out_.passes > 0 ? 1 : 0) {
     out_.motion.seams = seams_;
-    out_.motion.freedom = 64;
+    out_.motion.activity.clear();
+    out_.last_move = 0;
+    if (first_pass_ == 0) out_.motion.freedom = 64;
     std::erase_if(out_.trace.jumps, [&](int t) { return std::ranges::binary_search(seams_, t); });
   }
 
   Refined run() && {
-    for (int pass = 0; pass < most_passes; ++pass) {
+    for (int pass = first_pass_; pass < most_passes; ++pass) {
       job_.report("refining", 1 - std::pow(0.6, pass));
       out_.passes = pass + 1;
       locate();
       const Kernel& kernel = out_.choice.kernel;
       // Any blur that was chosen on the start may have been for the start's own error.
       const bool provisional = pass == 1 && kernel.step > 0;
-      if (pass == 0 || provisional || is_stale()) choose(pass);
+      if (pass == first_pass_ || provisional || is_stale()) choose(pass);
       if (pass < placing_passes && out_.trace.jumps != placed_) settle_jumps();
       Scores scores = score(pass);
       if (pass + 1 < most_passes && take_back()) continue;
@@ -172,7 +176,7 @@ class Refinement {
     // Moves that shrink fast foretell the next, unless the jitter is still being learned.
     const bool jitters = std::ranges::max(out_.motion.jitter_limit) > 0 &&
                          std::ranges::max(out_.motion.whole_freedom) > 1.5 * out_.motion.freedom;
-    return move < settled_move || (!jitters && !follows_thinned_ && move < 2 * settled_move &&
+    return move < settled_move || (!jitters && !follows_thinned() && move < 2 * settled_move &&
                                    2 * move * move / move_before_ < settled_move);
   }
 
@@ -180,6 +184,8 @@ class Refinement {
   [[nodiscard]] bool has_stalled() const {
     return passes_without_gain_ >= stalled_passes && out_.last_move < 2 * settled_move;
   }
+
+  [[nodiscard]] bool follows_thinned() const { return began_thinned_ && out_.passes == 2; }
 
   [[nodiscard]] bool is_stale() const {
     return unsorted_move_ > stale_move * out_.choice.kernel.width();
@@ -208,11 +214,11 @@ class Refinement {
     out_.choice =
         choose_kernel(movie_, field_, cloud_, out_.trace, pass > 0 ? &out_.choice : nullptr, job_,
                       lags_, pass > 0 ? Care::full : Care::rough);
-    const bool changed = pass == 0 || out_.choice.kernel.step != step || is_stale();
+    const bool same = out_.choice.kernel.step == step && !is_stale();
     // The error bars divide by the response, so a low one must be well measured.
-    if (changed || (was_rough && out_.response[0] < ample_response))
+    if (pass == 0 || !same || (was_rough && out_.response[0] < ample_response))
       out_.response = measure_response(out_.choice, movie_.dims, phases_, job_);
-    if (!changed) return;
+    if (same) return;
     neighbourhood_.reset();
     unsorted_move_ = 0;
   }
@@ -242,9 +248,10 @@ class Refinement {
     float tile_side = field_.side() / 32;
     while (tile_side < 4 * kernel.radius()) tile_side *= 2;
     measured_.clear();
-    thinning_ = pass == 0 ? first_thinning() : 1;
+    const std::size_t thinning = pass == 0 ? first_thinning() : 1;
+    if (thinning > 1) began_thinned_ = true;
     Scores scores =
-        score_frames({movie_, links_, phases_, cloud_, out_.trace, tile_side, thinning_},
+        score_frames({movie_, links_, phases_, cloud_, out_.trace, tile_side, thinning},
                      *neighbourhood_, kernel, turn_, pass > 0 ? out_.motion.freedom : 0, job_);
     for (const Interval frames : ignored_) scores.forget(frames);
     turn_ = scores.turn;
@@ -272,7 +279,7 @@ class Refinement {
       return false;
     }
     const Move move = compare(movie_, trace, next, job_);
-    if (pass > 1 && move.lateral > last_lateral_move_ && next.jumps == trace.jumps)
+    if (pass > first_pass_ + 1 && move.lateral > last_lateral_move_ && next.jumps == trace.jumps)
       step_share_ *= 0.6;
     shorten(trace, step_share_, next);
     before_ = {std::exchange(trace, std::move(next)), out_.lateral_significance()};
@@ -281,8 +288,7 @@ class Refinement {
     move_before_ = std::exchange(out_.last_move, move.in_errors);
     passes_without_gain_ = move.in_errors < least_move_ * 0.9 ? 0 : passes_without_gain_ + 1;
     least_move_ = std::min(least_move_, move.in_errors);
-    follows_thinned_ = std::exchange(was_thinned_, thinning_ > 1);
-    if (follows_thinned_) out_.last_move *= left_of_new_move;
+    if (follows_thinned()) out_.last_move *= left_of_new_move;
     return true;
   }
 
@@ -316,15 +322,15 @@ class Refinement {
   const std::vector<int>& seams_;
   Phases phases_;
   Refined out_;
+  // 1 if an earlier refinement has made the first.
+  int first_pass_;
   std::optional<Neighbourhood> neighbourhood_;
   std::optional<Turn> turn_;
   std::vector<Measurements> measured_;
   // The trace before the last step, and its significance.
   std::pair<Trace, double> before_;
   std::vector<int> placed_;
-  std::size_t thinning_ = 1;
-  bool was_thinned_ = false;
-  bool follows_thinned_ = false;
+  bool began_thinned_ = false;
   double unsorted_move_ = 0;
   double move_before_ = 0;
   double least_move_ = std::numeric_limits<double>::infinity();
@@ -333,12 +339,12 @@ class Refinement {
   double step_share_ = 1;
 };
 
-}  // namespace
-
-Refined refine(LinkedMovie& linked, Trace start, Job& job, std::span<const Interval> bridged) {
+Refined refine_anew(LinkedMovie& linked, Trace start, std::span<const Interval> bridged, Job& job) {
   if (linked.movie.dims == 2) start.value[2] = start.variance[2] = std::vector<double>();
   const auto run = [&](Trace trace, Lags lags) {
-    return Refinement(linked, std::move(trace), lags, bridged, job).run();
+    Refined fresh;
+    fresh.trace = std::move(trace);
+    return Refinement(linked, std::move(fresh), lags, bridged, job).run();
   };
   Refined refined = run(std::move(start), Lags::short_first);
   if (!refined.rests_on_repeats() || refined.lateral_significance() < least_significance)
@@ -347,6 +353,22 @@ Refined refine(LinkedMovie& linked, Trace start, Job& job, std::span<const Inter
   Refined tied = run(refined.trace, Lags::long_only);
   if (tied.lateral_significance() < least_significance) tied.trace = std::move(refined.trace);
   return run(std::move(tied.trace), Lags::short_first);
+}
+
+}  // namespace
+
+Refined refine(LinkedMovie& linked, Trace start, Job& job) {
+  return refine_anew(linked, std::move(start), {}, job);
+}
+
+Refined refine_again(LinkedMovie& linked, Refined earlier, Trace mended,
+                     std::span<const Interval> bridged, Job& job) {
+  // What was learned under a trace that was much changed does not hold.
+  const double change = lateral_distance(linked.movie, earlier.trace, mended);
+  if (earlier.rests_on_repeats() || change > earlier.choice.kernel.width())
+    return refine_anew(linked, std::move(mended), bridged, job);
+  earlier.trace = std::move(mended);
+  return Refinement(linked, std::move(earlier), Lags::short_first, bridged, job).run();
 }
 
 }  // namespace undrift

@@ -41,7 +41,12 @@ struct Refined {
 };
 
 /// Improves `start`, which must be right to about the size of the structure, until it settles.
-/// The frames in `bridged` count as dark. `linked` is left holding the blinks of the last pass.
-Refined refine(LinkedMovie& linked, Trace start, Job& job, std::span<const Interval> bridged = {});
+/// `linked` is left holding the blinks of the last pass.
+Refined refine(LinkedMovie& linked, Trace start, Job& job);
+
+/// The same after a part of an `earlier` trace was mended, with what was learned of the kernel and
+/// the stage. The frames in `bridged` count as dark.
+Refined refine_again(LinkedMovie& linked, Refined earlier, Trace mended,
+                     std::span<const Interval> bridged, Job& job);
 
 }  // namespace undrift

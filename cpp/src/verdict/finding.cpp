@@ -72,10 +72,11 @@ void judge_camera(const LinkedMovie& linked, const Refined& refined, const Camer
 }
 
 ZRange z_range_of(const LinkedMovie& linked, const Refined& refined, const Job& job) {
-  // Slow drift in z is seen over long lags, unless the error bars already allow for a chain of
-  // repeats.
+  // Slow drift in z is seen over long lags, unless the error bars already allow for nothing but a
+  // chain of repeats.
+  constexpr double bare_chain = 0.03;
   Kernel kernel = refined.choice.kernel;
-  if (!refined.rests_on_repeats()) kernel.blind_frames = long_lag(linked);
+  if (refined.response[0] > bare_chain) kernel.blind_frames = long_lag(linked);
   return measure_z_range(refined.choice.sample, kernel, refined.trace, job);
 }
 
@@ -97,7 +98,7 @@ void Finding::allow_for_deformation(const std::array<double, 3>& motion) {
   }
 }
 
-Finding examine(const LinkedMovie& linked, Refined refined, const Job& job) {
+Finding examine(const LinkedMovie& linked, const Refined& refined, const Job& job) {
   Finding finding;
   finding.trace = refined.trace;
   finding.edge_share = refined.edge_share;

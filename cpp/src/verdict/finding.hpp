@@ -73,7 +73,7 @@ struct Finding {
 };
 
 /// Gathers the evidence from the trace alone. `linked` is as `refine` left it.
-Finding examine(const LinkedMovie& linked, Refined refined, const Job& job);
+Finding examine(const LinkedMovie& linked, const Refined& refined, const Job& job);
 
 /// For a movie in which a search saw no structure. A trace that was fitted to it would be noise.
 Finding nothing_found(const LinkedMovie& linked);
