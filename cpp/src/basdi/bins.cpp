@@ -16,13 +16,14 @@ namespace {
 // Whether a jump lies before each bin. Knots that straddle one are moved to its near side.
 std::vector<bool> mark_jumps(const Bins& bins, Knots& knots,
                              const std::array<double, 3>& least_jump) {
+  std::vector<bool> jumps(bins.size() + 1);
+  if (std::isinf(least_jump[0])) return jumps;
   const int dims = knots[2].empty() ? 2 : 3;
   CoarseSeries series{bins.times, {knots.begin(), knots.begin() + dims}, {}, {}};
   for (int axis = 0; axis < dims; ++axis) {
     series.variance.emplace_back(bins.size(),
                                  square(least_jump[axis] / sudden_standard_errors) / 2);
   }
-  std::vector<bool> jumps(bins.size() + 1);
   for (const SuddenMove& move : find_sudden_moves(series, 1, bins.size())) {
     const int middle = move.before + 1;
     const auto apart = [&](int other) {

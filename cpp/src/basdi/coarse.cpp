@@ -140,20 +140,22 @@ class Descent {
 
   // A quick look, with fewer blinks or a narrower window, counts if the bins match amply.
   Followed match_lateral(double pixel, bool guided, bool wide, bool may_hurry) {
-    const auto match = [&](int radius, double size) {
-      return follow(lateral(pixel, radius, size), bins_.times, radius, job_);
-    };
     const double all = std::min(size_, static_cast<double>(cloud_.size()));
+    const double fewest = std::max(quick_share * size_, least_bin_blinks * bins());
     // A poor start would cost a large cloud another pass.
     const double affordable = pixel > finest() ? 0 : static_cast<double>(cloud_.size()) / 12;
-    const double few = std::max({quick_share * size_, least_bin_blinks * bins(), affordable});
+    const double few = std::max(fewest, affordable);
+    const auto match = [&](int radius, double size) {
+      return follow(lateral(pixel, radius, size), bins_.times, radius, job_, affordable > fewest);
+    };
     if (tries_quickly_ && may_hurry && (wide || 1.5 * few < all)) {
       Followed quick = match(narrow_radius, few);
       if (quick.ample) return quick;
     }
     Followed full = match(wide ? wide_radius : narrow_radius, size_);
     // A finer grid usually gains several times as much as the first.
-    tries_quickly_ = full.gain >= (guided ? ample_gain / quick_share : ample_gain / 2);
+    tries_quickly_ =
+        full.peaked && full.gain >= (guided ? ample_gain / quick_share : ample_gain / 2);
     return full;
   }
 
@@ -217,6 +219,7 @@ class Descent {
       const bool guided = best >= least_predictive_z;
       const Followed followed = match(pixel, guided);
       best = std::max(best, followed.predictive_z);
+      if (first_axis == 0) found_.ample = followed.ample;
       if (followed.shifts.empty() && guided && first_axis == 0) roughness_ = 1;
       if (followed.shifts.empty() && guided) break;
       if (!followed.shifts.empty()) {
@@ -246,7 +249,7 @@ class Descent {
     const std::array small{least_jump_[0] / 2, least_jump_[1] / 2, least_jump_[2] / 2};
     if (guides || (followed.ample && join_knots(bins_, knots_, small).jumps.empty())) {
       calm(std::span(knots_).subspan(first_axis, first_axis == 0 ? 2 : 1),
-           grid_noise * pixel * (guides ? 1 : std::sqrt(2 * ample_gain / followed.gain)));
+           grid_noise * pixel * (guides ? 1 : std::sqrt(ample_gain / followed.gain)));
     }
     found_.trace = join_knots(bins_, knots_, {never, never, never});
   }

@@ -15,6 +15,8 @@ struct CoarseTrace {
   Trace trace;
   /// The best of the lateral grids; see Followed::predictive_z.
   double predictive_z = 0;
+  /// Whether the last lateral grid found a place for nearly every bin alone.
+  bool ample = false;
 };
 
 /// An `outline` has a third of the steps in time, for a third of the work.

@@ -23,13 +23,15 @@ constexpr double first_step = 0.35;
 constexpr float widest_contrast = 40;
 // In pixels: two peaks nearer than this are one.
 constexpr double peak_reach = 3;
-// With less predictive_z per bin, the peak is a ridge, along which even a large gain says little.
-constexpr double ample_predictive_z = 2.4;
+// With less predictive_z per bin, the peak is a ridge.
+constexpr double peaked_predictive_z = 2.4;
 // A bin that gains less than this is faint, and this share of the bins may be.
 constexpr double faint_gain = ample_gain / 4;
 constexpr double most_faint = 0.05;
-// The share of points that the image explains is averaged over about this many.
-constexpr double share_memory = 1000;
+// The share of points that the image explains is averaged over about this many, and up to this many
+// from one bin.
+constexpr double share_memory = 300;
+constexpr std::size_t share_points = 16;
 
 // For each layer, the area in pixels over which its points would lie as densely as they do.
 std::vector<double> crowded_areas(const GridPoints& grid) {
@@ -112,7 +114,8 @@ class Mixture {
 
   // One step of EM for the share, on points that the image has not seen.
   void learn(const Image& image, std::span<const GridPoint> points, Pixel shift) {
-    for (const GridPoint& point : points) {
+    for (std::size_t i = 0; i < points.size(); i += points.size() / share_points + 1) {
+      const GridPoint& point = points[i];
       if (!point.scored || counts_[point.layer] == 0) continue;
       const float seen =
           image.at(point.layer, {point.pixel[0] + shift[0], point.pixel[1] + shift[1]});
@@ -137,7 +140,8 @@ class Mixture {
 
 }  // namespace
 
-Followed follow(GridPoints grid, std::span<const double> times, int radius, const Job& job) {
+Followed follow(GridPoints grid, std::span<const double> times, int radius, const Job& job,
+                bool thorough) {
   score_pixels_once(grid);
   const std::size_t bins = grid.bins();
   const Pixel reach{radius, grid.flat ? 0 : radius};
@@ -191,12 +195,13 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
     chain.windows[bin] = Box::around(nearest(centre), reach);
   }
   const auto count = static_cast<double>(bins);
-  const bool ample = gain >= ample_gain * count &&
-                     predictive_z >= ample_predictive_z * std::sqrt(count) &&
+  const bool peaked = predictive_z >= peaked_predictive_z * std::sqrt(count);
+  const bool ample = peaked && gain >= ample_gain * count &&
                      static_cast<double>(faint.size()) <= most_faint * count + 1;
   // After an ample match, only a faint bin can have led those before it astray.
   const std::size_t young = bins - 1 - bins / 6;
-  const std::size_t first = ample && (faint.empty() || faint.back() >= young) ? young : 0;
+  const bool is_spared = ample && !thorough && (faint.empty() || faint.back() >= young);
+  const std::size_t first = is_spared ? young : 0;
   chain.windows.erase(chain.windows.begin(), chain.windows.begin() + static_cast<int>(first));
   chain.times.erase(chain.times.begin(), chain.times.begin() + static_cast<int>(first));
   chain.learns_step = !ample;
@@ -224,7 +229,7 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
         shifts[bin] = same_peak ? alone : likely;
       },
       job);
-  return {shifts, predictive_z, gain / count, ample};
+  return {shifts, predictive_z, gain / count, peaked, ample};
 }
 
 }  // namespace undrift

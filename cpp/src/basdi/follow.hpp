@@ -20,6 +20,8 @@ struct Followed {
   double predictive_z = 0;
   /// In log-likelihood: how much better a bin fitted there, on average.
   double gain = 0;
+  /// Whether that was at a peak. Along a ridge, even a large gain says little.
+  bool peaked = false;
   /// Whether nearly every bin found its place alone.
   bool ample = false;
 };
@@ -30,7 +32,9 @@ constexpr double ample_gain = 14;
 /// Below this predictive_z, a match is taken for chance.
 constexpr double least_predictive_z = 4;
 
-/// `times` is in frames for each bin, and `radius` is that of the window, in pixels.
-Followed follow(GridPoints grid, std::span<const double> times, int radius, const Job& job);
+/// `times` is in frames for each bin, and `radius` is that of the window, in pixels. Unless it is
+/// to be `thorough`, an ample match spares most bins their second look.
+Followed follow(GridPoints grid, std::span<const double> times, int radius, const Job& job,
+                bool thorough = false);
 
 }  // namespace undrift

@@ -75,16 +75,19 @@ std::vector<Distances::Peak> Distances::peaks_beyond(const Distances& control) c
   // A disc is set against the ring from 2 to 6 times its area.
   constexpr double ring_area = 4;
   constexpr double least_standard_errors = 5;
+  std::vector<double> own_below(counts_.size()), control_below(counts_.size());
+  std::exclusive_scan(counts_.begin(), counts_.end(), own_below.begin(), 0.0);
+  std::exclusive_scan(control.counts_.begin(), control.counts_.end(), control_below.begin(), 0.0);
   std::vector<Peak> peaks;
   for (int bin = per_octave; 6 * edge(bin) <= most_; bin += per_octave / 2) {
     const double squared = edge(bin);
-    const auto disc_and_ring = [&](const Distances& pairs) {
-      return std::pair(pairs.count_within(squared),
-                       pairs.count_within(6 * squared) - pairs.count_within(2 * squared));
+    const auto disc_and_ring = [&](const std::vector<double>& below) {
+      const auto within = [&](double times) { return below[bin_of(times * squared / most_)]; };
+      return std::pair(within(1), within(6) - within(2));
     };
-    const auto [disc, ring] = disc_and_ring(*this);
+    const auto [disc, ring] = disc_and_ring(own_below);
     if (disc < 6) continue;
-    const auto [control_disc, control_ring] = disc_and_ring(control);
+    const auto [control_disc, control_ring] = disc_and_ring(control_below);
     const double level = std::max(ring - control_ring, 0.0) / ring_area;
     const double excess = disc - control_disc - level;
     const double chance = (disc + ring) / ring_area + 2 * control_disc;

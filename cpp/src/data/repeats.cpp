@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <utility>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "data/distances.hpp"
 #include "data/field.hpp"
 #include "data/trace.hpp"
+#include "kernels/wide.hpp"
 #include "runtime/numbers.hpp"
 #include "runtime/scramble.hpp"
 
@@ -60,7 +62,8 @@ class PairSample {
     const double crowd = median(crowds);
     const auto thinning =
         static_cast<int>(crowd * static_cast<double>(sample_size) / most_comparisons) + 1;
-    std::erase_if(anchors_, [&](Anchor one) { return scramble(one.row, 0) % thinning != 0; });
+    if (thinning > 1)
+      std::erase_if(anchors_, [&](Anchor one) { return scramble(one.row, 0) % thinning != 0; });
     const Field field(movie);
     spacing_ = square(std::max<double>({field.width(0), field.width(1), 1e-9})) / crowd;
   }
@@ -83,7 +86,8 @@ class PairSample {
           visit(i, row, other, squared);
         }
       };
-      const int first = (anchors_[i].frame + lags.begin) % movie_.frames();
+      int first = anchors_[i].frame + lags.begin;
+      if (first >= movie_.frames()) first %= movie_.frames();
       const int end = std::min(first + lags.size(), movie_.frames());
       // Bisection pays only in crowded frames.
       if (start[end] - start[first] < 32U * lags.size()) {
@@ -98,7 +102,9 @@ class PairSample {
   }
 
   void count(Interval lags, double most, Distances& into) const {
-    for_pairs(lags, most, [&](std::size_t, Row, Row, float squared) { into.add(squared); });
+    with_wide_vectors([&] {
+      for_pairs(lags, most, [&](std::size_t, Row, Row, float squared) { into.add(squared); });
+    });
   }
 
   /// For each anchor, whether it has a neighbour within `most`.
@@ -116,23 +122,21 @@ class PairSample {
     int frame;
   };
 
-  // Meets the rows from `begin` to `end` that are near `row`. Most blocks hold none, which vector
-  // code finds out quickly.
+  // Meets the rows from `begin` to `end` that are near `row`. Vector code finds them.
   template <class Meet>
   void scan(Row row, std::size_t begin, std::size_t end, float radius, const Meet& meet) const {
-    constexpr std::size_t block = 16;
+    constexpr std::size_t block = 32;
     const float* x = movie_.position[0].data();
     const float* y = movie_.position[1].data();
-    const auto near = [&](std::size_t other) {
-      return square(x[other] - x[row]) + square(y[other] - y[row]) < square(radius);
+    const auto near = [=, own_x = x[row], own_y = y[row]](std::size_t other) {
+      return square(x[other] - own_x) + square(y[other] - own_y) < square(radius);
     };
     for (std::size_t from = begin; from < end; from += block) {
-      const std::size_t to = std::min(from + block, end);
-      int count = 0;
-      for (std::size_t other = from; other < to; ++other) count += near(other) ? 1 : 0;
-      for (std::size_t other = from; count > 0 && other < to; ++other) {
-        if (near(other)) meet(static_cast<Row>(other));
-      }
+      const auto count = static_cast<int>(std::min(block, end - from));
+      unsigned bits = 0;
+#pragma omp simd reduction(| : bits)
+      for (int i = 0; i < count; ++i) bits |= (near(from + i) ? 1U : 0U) << i;
+      for (; bits != 0; bits &= bits - 1) meet(static_cast<Row>(from + std::countr_zero(bits)));
     }
   }
 
@@ -301,7 +305,9 @@ Repeats finest_detail(const Movie& movie, const PairSample& sample, const SoonAn
   SoonAndLate pairs(sample, movie.frames(),
                     std::min(consecutive.most, 2 * whole * peak.value_or(plausible)));
   Interval best_lags{1, 2};
-  for (int from = 1, to = 5; count < sample.size() && to - 1 <= longest_lag; to = 4 * to - 3) {
+  constexpr double enough_pairs = 5000;
+  const double wanted = std::min(sample.size(), enough_pairs);
+  for (int from = 1, to = 5; count < wanted && to - 1 <= longest_lag; to = 4 * to - 3) {
     pairs.add({std::exchange(from, to), to}, job);
     const std::optional<double> seen = pairs.sample_peak();
     if (!seen || *seen > plausible) continue;

@@ -237,6 +237,11 @@ float multiply(float* values, const float* by, std::size_t count) {
   return total(sum);
 }
 
+void take_logarithms(float* values, std::size_t count, float factor) {
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) values[i] = factor * logarithm(values[i]);
+}
+
 void exponentiate(float* values, std::size_t count, float top) {
 #pragma omp simd
   for (std::size_t i = 0; i < count; ++i) {
@@ -277,6 +282,7 @@ const Kernels table{UNDRIFT_NAME(UNDRIFT_KERNEL_SET),
                     filter_strip,
                     add_logs,
                     multiply,
+                    take_logarithms,
                     exponentiate,
                     summarize};
 

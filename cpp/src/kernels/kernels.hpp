@@ -94,6 +94,9 @@ struct Kernels {
   /// values *= by, and their sum then, for a count that `lanes` divides.
   float (*multiply)(float* values, const float* by, std::size_t count);
 
+  /// values = factor * log(values), for positive ones.
+  void (*take_logarithms)(float* values, std::size_t count, float factor);
+
   /// values = exp(values - top), for values up to `top` and a count that `lanes` divides.
   void (*exponentiate)(float* values, std::size_t count, float top);
 

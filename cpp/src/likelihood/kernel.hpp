@@ -5,10 +5,12 @@
 // p = 4 to flatten the noise in a dense background.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <vector>
 
-#include "kernels/kernels.hpp"
+#include "kernels/dispatch.hpp"
 #include "runtime/numbers.hpp"
 
 namespace undrift {
@@ -46,10 +48,10 @@ struct Kernel {
   }
 
   /// How far a blink at density f counts: f^p / (b^p + f^p).
-  [[nodiscard]] float belief(float density) const {
-    const float ratio = std::min(density * (1 / background), 1e6F);
-    const float odds = flatten ? square(square(ratio)) : ratio;
-    return odds / (1 + odds);
+  [[nodiscard]] float belief(float density) const { return odds(density) / (1 + odds(density)); }
+  [[nodiscard]] float odds(float density) const {
+    const float ratio = std::min(density * (1 / background), flatten ? 56.0F : 1e6F);
+    return flatten ? square(square(ratio)) : ratio;
   }
 
   /// The curvature of the log-likelihood is belief * (-f''/f + this * (f'/f)^2).
@@ -57,10 +59,10 @@ struct Kernel {
     return 1 - (flatten ? 4.0F : 1.0F) * (1 - belief);
   }
 
-  [[nodiscard]] double log_likelihood(float density) const {
-    const float ratio = std::min(density / background, 1e6F);
-    const float odds = std::min(flatten ? square(square(ratio)) : ratio, 1e7F);
-    return std::log(1 + odds) * (flatten ? 0.25F : 1.0F);
+  [[nodiscard]] std::vector<float> log_likelihoods(std::vector<float> densities) const {
+    for (float& density : densities) density = 1 + odds(density);
+    kernels().take_logarithms(densities.data(), densities.size(), flatten ? 0.25F : 1);
+    return densities;
   }
 };
 

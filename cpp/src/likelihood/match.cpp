@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "data/cell_index.hpp"
@@ -35,10 +36,9 @@ std::ptrdiff_t first_from(const Cloud& cloud, int frame) {
 }
 
 double log_likelihood(const Cloud& cloud, int dims, const Kernel& kernel, const Job& job) {
-  double sum = 0;
-  for (const float density : Neighbourhood(cloud, dims, kernel, job).densities(job))
-    sum += kernel.log_likelihood(density);
-  return sum / 2;
+  const std::vector<float> fits =
+      kernel.log_likelihoods(Neighbourhood(cloud, dims, kernel, job).densities(job));
+  return std::reduce(fits.begin(), fits.end(), 0.0) / 2;
 }
 
 double gain_from(const Trace& trace, Cloud cloud, const Kernel& kernel, const Job& job) {
@@ -72,24 +72,34 @@ ReferenceImage ReferenceImage::around(const Cloud& cloud, Interval frames, int d
 Cloud ReferenceImage::among(std::span<const Blink> points, const Shift& shift) const {
   Cloud both(points.size() + blinks_.size());
   const float per_cell = 0.5F / kernel_.radius();
-  std::vector<std::uint8_t> near(std::bit_ceil(32 * points.size()));
-  const auto at = [&](const Blink& blink, float dx, float dy) -> std::uint8_t& {
-    return near[scramble(cell_of(blink.position[0] * per_cell + dx),
-                         cell_of(blink.position[1] * per_cell + dy), blink.layer) &
-                (near.size() - 1)];
+  const int shift_out = std::countl_zero(static_cast<std::uint32_t>(32 * points.size() + 1));
+  std::vector<std::uint8_t> near(std::size_t{1} << (32 - shift_out));
+  const auto slot_of = [=](const Blink& blink, float dx, float dy) {
+    return scramble_cheaply(cell_of(blink.position[0] * per_cell + dx) ^ blink.layer << 15,
+                            cell_of(blink.position[1] * per_cell + dy)) >>
+           shift_out;
   };
   std::size_t size = 0;
   for (Blink point : points) {
     point.time = 0;
     for (int axis = 0; axis < dims_; ++axis)
       point.position[axis] -= static_cast<float>(shift[axis]);
-    for (const float dx : {-0.5F, 0.5F}) at(point, dx, -0.5F) = at(point, dx, 0.5F) = 1;
+    for (const float dx : {-0.5F, 0.5F})
+      near[slot_of(point, dx, -0.5F)] = near[slot_of(point, dx, 0.5F)] = 1;
     both[size++] = point;
   }
-  for (const Blink& blink : blinks_) {
-    both[size] = blink;
-    size += at(blink, 0, 0);
-  }
+  with_wide_vectors([&] {
+    std::array<std::uint32_t, 256> slots;
+    for (std::size_t first = 0; first < blinks_.size(); first += slots.size()) {
+      const std::span block =
+          std::span(blinks_).subspan(first, std::min(slots.size(), blinks_.size() - first));
+      for (std::size_t i = 0; i < block.size(); ++i) slots[i] = slot_of(block[i], 0, 0);
+      for (std::size_t i = 0; i < block.size(); ++i) {
+        both[size] = block[i];
+        size += near[slots[i]];
+      }
+    }
+  });
   both.resize(size);
   return both;
 }
@@ -109,17 +119,18 @@ std::vector<float> ReferenceImage::log_likelihoods(std::span<const Blink> points
   const Cloud both = among(points, shift);
   std::vector<float> fits = Neighbourhood(both, dims_, kernel_, job).densities(job);
   fits.resize(points.size());
-  for (float& fit : fits) fit = static_cast<float>(kernel_.log_likelihood(fit));
-  return fits;
+  return kernel_.log_likelihoods(std::move(fits));
 }
 
 Match ReferenceImage::match(std::span<const Blink> points, const Shift& shift,
                             const Job& job) const {
   Match sums;
+  std::vector<float> densities;
   for (const View& view : views(points, shift, job)) {
-    sums.log_likelihood += kernel_.log_likelihood(view.density);
+    densities.push_back(view.density);
     sums.information.add(Pull(view, kernel_).lateral_curvature());
   }
+  for (const float fit : kernel_.log_likelihoods(std::move(densities))) sums.log_likelihood += fit;
   return sums;
 }
 

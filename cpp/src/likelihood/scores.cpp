@@ -106,12 +106,9 @@ struct PieceSums {
   double linked = 0;
 };
 
-// The part of the field that a tile belongs to, by a hash that is cheap in vectors.
+// The part of the field that a tile belongs to.
 std::uint32_t part_of(float x, float y) {
-  std::uint32_t mixed = static_cast<std::uint32_t>(cell_of(x)) * 0x9E3779B1U +
-                        static_cast<std::uint32_t>(cell_of(y)) * 0x85EBCA77U;
-  mixed ^= mixed >> 15;
-  return (mixed * 0xC2B2AE3DU >> 24) % PartSums::parts;
+  return (scramble_cheaply(cell_of(x), cell_of(y)) >> 24) % PartSums::parts;
 }
 
 Totals score_blinks(const Scene& scene, const Neighbourhood& neighbourhood, const Kernel& kernel,

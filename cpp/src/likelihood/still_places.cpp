@@ -60,12 +60,18 @@ std::vector<StillPlace> find_places(const Cloud& cloud, const std::vector<float>
   const std::vector<float> own = densities(cloud, kernel, job);
   std::vector<float> gain(cloud.size());
   std::vector<std::pair<float, Row>> seeds;
+  for (std::size_t i = 0; i < gain.size(); ++i)
+    gain[i] = (kernel.background + own[i]) / (kernel.background + sample[i]);
+  kernels().take_logarithms(gain.data(), gain.size(), 1);
+  // Branch-free, since which blinks are seeds is not predictable.
+  seeds.resize(cloud.size());
+  std::size_t count = 0;
   for (Row i = 0; i < cloud.size(); ++i) {
-    if (cloud[i].at_edge || own[i] == sample[i]) continue;
-    gain[i] = std::log((kernel.background + own[i]) / (kernel.background + sample[i]));
-    if (gain[i] > 0 && own[i] > seed_density * kernel.background)
-      seeds.emplace_back(own[i] - sample[i], i);
+    gain[i] *= static_cast<float>(!cloud[i].at_edge);
+    seeds[count] = {own[i] - sample[i], i};
+    count += (gain[i] > 0 ? 1U : 0U) & (own[i] > seed_density * kernel.background ? 1U : 0U);
   }
+  seeds.resize(count);
   if (seeds.empty()) return {};
   const float radius = kernel.radius();
   const CellIndex cells(cloud, 2 * radius);

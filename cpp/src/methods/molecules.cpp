@@ -30,6 +30,8 @@ constexpr double segment_share = 0.02;
 constexpr double slip_loss = 0.03;
 // In precisions: the longest step from one bin of a sparse movie to the next.
 constexpr double calm_step = 0.4;
+// The response of an image that is mostly made of what lasts through the movie.
+constexpr double lasting_response = 0.5;
 // Halves may differ by this many times the variance that the error bars claim.
 constexpr double tolerated_excess = 3;
 
@@ -67,7 +69,8 @@ class Candidates {
     linked_.locate_raw(job_);
     CoarseTrace start = search_coarsely(linked_.movie, linked_.field, linked_.cloud, job_);
     if (start.predictive_z >= least_predictive_z) {
-      add(std::move(start.trace));
+      const bool is_sure = start.ample && start.trace.jumps.empty();
+      add(std::move(start.trace), is_sure);
     } else if (all_.empty()) {
       all_.push_back(nothing_found(linked_));
     }
@@ -122,9 +125,9 @@ class Candidates {
 
   // Keeps the likeliest first, and returns whether this is it. A trace that was fitted to no
   // structure can always fit a little.
-  bool add(Trace start) {
+  bool add(Trace start, bool is_sure = false) {
     saw_structure_ = true;
-    Finding found = develop(std::move(start));
+    Finding found = develop(std::move(start), is_sure);
     const bool better = all_.empty() || (!found.objections.no_structure &&
                                          (best().objections.no_structure || gain(found.trace) > 0));
     seconded_ = seconded_ && !better;
@@ -155,9 +158,13 @@ class Candidates {
   }
 
   // Frames that match nothing are sought elsewhere, or else bridged, which often brings them back.
-  Finding develop(Trace start) {
+  Finding develop(Trace start, bool is_sure = false) {
     Refined refined = refine(linked_, std::move(start), job_);
     Finding found = examine(linked_, refined, job_);
+    // Every bin has then found the same peak by itself, and not through a dye's repeats.
+    if (is_sure && refined.response[0] > lasting_response && refined.trace.jumps.empty() &&
+        refined.lateral_significance() > 2 * least_significance)
+      found.thin = false;
     const auto settle = [&](std::span<const Interval> bridged) {
       refined = refine_again(linked_, std::move(refined), std::move(found.trace), bridged, job_);
       found = examine(linked_, refined, job_);

@@ -171,18 +171,19 @@ bool verify_jumps(const Cloud& cloud, const Kernel& kernel, Trace& trace, const 
 std::vector<int> find_ambiguous_jumps(const Cloud& cloud, const Kernel& kernel, const Trace& trace,
                                       double range, const Job& job) {
   const Pieces pieces = split_at(cloud, trace.jumps);
-  std::vector<int> ambiguous(trace.jumps.size());
+  enum class Kind : std::uint8_t { small, needless, single, repeated };
+  std::vector<Kind> kinds(trace.jumps.size(), Kind::small);
   // A jump that was needed while the trace was rough may not be any more.
   Trace needed = trace;
   verify_jumps(cloud, kernel, needed, job);
-  job.for_each(ambiguous.size(), [&](std::size_t i) {
+  job.for_each(kinds.size(), [&](std::size_t i) {
     const int jump = trace.jumps[i];
     const auto step = [&](int axis) {
       return trace.value[axis][jump] - trace.value[axis][jump - 1];
     };
     if (std::hypot(step(0), step(1)) < kernel.width()) return;
     if (!std::ranges::binary_search(needed.jumps, jump)) {
-      ambiguous[i] = jump;
+      kinds[i] = Kind::needless;
       return;
     }
     const ReferenceImage image = pieces.before(i + 1, trace.dims(), kernel);
@@ -193,11 +194,17 @@ std::vector<int> find_ambiguous_jumps(const Cloud& cloud, const Kernel& kernel, 
       point.position[0] -= static_cast<float>(range) + 2 * kernel.radius();
     const Information rival = image.match(beside, image.best_shift(beside, range), job).information;
     const Information own = image.match(head, {}, job).information;
-    if (rival.significance() > evident_peak && rival.curvature > rival_curvature * own.curvature) {
-      ambiguous[i] = jump;
-    }
+    const bool repeats =
+        rival.significance() > evident_peak && rival.curvature > rival_curvature * own.curvature;
+    kinds[i] = repeats ? Kind::repeated : Kind::single;
   });
-  std::erase(ambiguous, 0);
+  // A sample that repeats itself at one jump does so at all, even where that is too faint to see.
+  const bool is_regular = std::ranges::count(kinds, Kind::repeated) > 0;
+  std::vector<int> ambiguous;
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    if (kinds[i] == Kind::needless || (is_regular && kinds[i] != Kind::small))
+      ambiguous.push_back(trace.jumps[i]);
+  }
   return ambiguous;
 }
 

@@ -55,31 +55,42 @@ void displace(Trace& trace, Interval frames, const Shift& shift) {
 std::vector<Interval> rematch(LinkedMovie& linked, std::span<const Interval> stretches,
                               const Kernel& kernel, Trace& trace, const Job& job) {
   linked.locate(trace, job);
-  const Trace located = trace;
   const Cloud& cloud = linked.cloud;
-  std::vector<Interval> unmatched;
-  for (const Interval frames : stretches) {
-    const ReferenceImage image = ReferenceImage::around(cloud, frames, trace.dims(), kernel);
-    Cloud points = points_in(cloud, frames);
-    // The trace within the stretch may be right but for an offset, or may be all noise.
-    const Trace kept = trace;
-    straighten(trace, frames);
-    Cloud straight = points;
-    shift_along(straight, located, 1);
-    shift_along(straight, trace, -1);
-    double best = image.match(straight, {}, job).log_likelihood + 2 * least_jump_gain;
+  // The trace within a stretch may be all noise, or may be right but for an offset.
+  struct Mending {
     bool found = false;
-    for (const auto& [tried, base] : {std::pair{&straight, trace}, {&points, kept}}) {
-      const Shift shift = image.best_shift(*tried, search_range * linked.field.side());
-      const double fit = image.match(*tried, shift, job).log_likelihood;
+    bool straight = true;
+    Shift shift{};
+  };
+  std::vector<Mending> mendings(stretches.size());
+  job.for_each(stretches.size(), [&](std::size_t i) {
+    const ReferenceImage image = ReferenceImage::around(cloud, stretches[i], trace.dims(), kernel);
+    std::array<Cloud, 2> points;
+    points.fill(points_in(cloud, stretches[i]));
+    Trace straight = trace;
+    straighten(straight, stretches[i]);
+    shift_along(points[0], trace, 1);
+    shift_along(points[0], straight, -1);
+    std::array<Shift, 2> shifts;
+    job.for_each(2, [&](std::size_t k) {
+      shifts[k] = image.best_shift(points[k], search_range * linked.field.side());
+    });
+    double best = image.match(points[0], {}, job).log_likelihood + 2 * least_jump_gain;
+    for (const int k : {0, 1}) {
+      const double fit = image.match(points[k], shifts[k], job).log_likelihood;
       if (fit <= best) continue;
       best = fit + least_jump_gain;
-      found = true;
-      trace = base;
-      displace(trace, frames, shift);
+      mendings[i] = {true, k == 0, shifts[k]};
     }
-    if (!found) unmatched.push_back(frames);
-    job.poll();
+  });
+  std::vector<Interval> unmatched;
+  for (std::size_t i = 0; i < stretches.size(); ++i) {
+    if (mendings[i].straight) straighten(trace, stretches[i]);
+    if (mendings[i].found) {
+      displace(trace, stretches[i], mendings[i].shift);
+    } else {
+      unmatched.push_back(stretches[i]);
+    }
   }
   return unmatched;
 }

@@ -13,6 +13,14 @@ constexpr std::uint32_t scramble(std::int64_t x, std::int64_t y, std::int64_t la
   return static_cast<std::uint32_t>((mixed * 0xBF58476D1CE4E5B9U) >> 32);
 }
 
+/// The same in 32 bits, which vectors can do. Its high bits are the good ones.
+constexpr std::uint32_t scramble_cheaply(int x, int y) {
+  std::uint32_t mixed =
+      static_cast<std::uint32_t>(x) * 0x9E3779B1U + static_cast<std::uint32_t>(y) * 0x85EBCA77U;
+  mixed ^= mixed >> 15;
+  return mixed * 0xC2B2AE3DU;
+}
+
 /// The cell of a coordinate given in cells. Absurd values land in the outermost cells.
 constexpr int cell_of(float position) {
   constexpr float most = 1e9F;

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <numbers>
+#include <span>
 
+#include "kernels/wide.hpp"
 #include "runtime/fourier.hpp"
 #include "runtime/numbers.hpp"
 #include "runtime/scramble.hpp"
@@ -32,7 +35,10 @@ int centred(int index) { return ((index + size / 2) & (size - 1)) - size / 2; }
 // Leaves the result transposed, so that doing it twice gives the image, mirrored through the
 // origin.
 void transform(Image& image) {
-  fourier_transform(image, size);
+  const auto transform_columns = [&] {
+    with_wide_vectors([&] { fourier_transform(image, size); });
+  };
+  transform_columns();
   constexpr int block = 8;
   for (int top = 0; top < size; top += block) {
     for (int x = top; x < size; ++x) {
@@ -41,7 +47,18 @@ void transform(Image& image) {
       }
     }
   }
-  fourier_transform(image, size);
+  transform_columns();
+}
+
+std::vector<std::uint16_t> rings_of_frequencies() {
+  std::vector<std::uint16_t> rings(square<std::size_t>(size));
+  for (int y = 0; y < size; ++y) {
+    for (int x = 0; x < size; ++x) {
+      const auto squared = static_cast<float>(square(centred(x)) + square(centred(y)));
+      rings[index_of(x, y)] = static_cast<std::uint16_t>(std::sqrt(squared));
+    }
+  }
+  return rings;
 }
 
 struct Top {
@@ -59,11 +76,17 @@ std::vector<Top> highest(const Height& height, double radius) {
   const auto floor = static_cast<float>(std::sqrt(4 * power) / size);
   std::vector<Top> all, kept;
   for (int y = 0; y < size; ++y) {
+    // Branch-free, since which cells are tops is not predictable.
+    std::array<int, size> columns;
+    int count = 0;
     for (int x = 0; x < size; ++x) {
-      const float own = height(x, y);
-      bool top = own > floor;
-      for (int k = 0; k < 9 && top; ++k) top = own >= height(x + k % 3 - 1, y + k / 3 - 1);
-      if (top) all.push_back({own, x, y});
+      columns[count] = x;
+      count += height(x, y) > floor ? 1 : 0;
+    }
+    for (const int x : std::span(columns).first(count)) {
+      float most = floor;
+      for (int k = 0; k < 9; ++k) most = std::max(most, height(x + k % 3 - 1, y + k / 3 - 1));
+      if (height(x, y) == most) all.push_back({most, x, y});
     }
   }
   const auto lower = [](const Top& a, const Top& b) { return a.height < b.height; };
@@ -118,22 +141,15 @@ Spectrum::Spectrum(const Cloud& blinks, double cell) : values_(square<std::size_
   for (auto& count : values_) count = count.real() / (count.real() + typical);
   transform(values_);
 
-  const auto for_each_ring = [&](const auto& visit) {
-    for (int y = 0; y < size; ++y) {
-      for (int x = 0; x < size; ++x) {
-        const auto squared = static_cast<float>(square(centred(x)) + square(centred(y)));
-        visit(static_cast<int>(std::sqrt(squared)), values_[index_of(x, y)]);
-      }
-    }
-  };
+  static const std::vector<std::uint16_t> rings = rings_of_frequencies();
   std::vector<float> power(size, 1e-20F), gain(size);
-  for_each_ring([&](int ring, std::complex<float> value) {
-    power[ring] += square(value.real()) + square(value.imag());
-    ++gain[ring];
-  });
+  for (std::size_t i = 0; i < rings.size(); ++i) {
+    power[rings[i]] += square(values_[i].real()) + square(values_[i].imag());
+    ++gain[rings[i]];
+  }
   for (int ring = 0; ring < size; ++ring) gain[ring] = std::sqrt(gain[ring] / power[ring]);
   gain[0] = 0;
-  for_each_ring([&](int ring, std::complex<float>& value) { value *= gain[ring]; });
+  for (std::size_t i = 0; i < rings.size(); ++i) values_[i] *= gain[rings[i]];
 }
 
 // Both correlograms are real, so one transform gives the two as its real and imaginary parts.

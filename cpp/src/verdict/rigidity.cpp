@@ -163,10 +163,9 @@ LooseCells cells_that_follow(LinkedMovie& linked, const Trace& other, const Trac
     gain.resize(linked.cloud.size());
     // Each pair is seen from both of its ends.
     const float weight = each == &other ? 0.5F : -0.5F;
-    const std::vector<float> densities =
-        Neighbourhood(linked.cloud, trace.dims(), kernel, job).densities(job);
-    for (std::size_t i = 0; i < gain.size(); ++i)
-      gain[i] += weight * static_cast<float>(kernel.log_likelihood(densities[i]));
+    const std::vector<float> fits = kernel.log_likelihoods(
+        Neighbourhood(linked.cloud, trace.dims(), kernel, job).densities(job));
+    for (std::size_t i = 0; i < gain.size(); ++i) gain[i] += weight * fits[i];
   }
   const CellGrid grid(linked, named_cells, periods);
   std::vector<double> gains(grid.cells()), shares(grid.cells());
