@@ -19,22 +19,25 @@ std::vector<bool> mark_jumps(const Bins& bins, Knots& knots,
   std::vector<bool> jumps(bins.size() + 1);
   if (std::isinf(least_jump[0])) return jumps;
   const int dims = knots[2].empty() ? 2 : 3;
-  CoarseSeries series{bins.times, {knots.begin(), knots.begin() + dims}, {}, {}};
+  CoarseSeries series{bins.times, {knots.begin(), knots.begin() + dims}, {}, {}, true};
   for (int axis = 0; axis < dims; ++axis) {
     series.variance.emplace_back(bins.size(),
                                  square(least_jump[axis] / sudden_standard_errors) / 2);
   }
   for (const SuddenMove& move : find_sudden_moves(series, 1, bins.size())) {
     const int middle = move.before + 1;
+    const auto carried = [&](int axis, int from) {
+      return knots[axis][from] + move.speed[axis] * (bins.times[middle] - bins.times[from]);
+    };
     const auto apart = [&](int other) {
       double squares = 0;
       for (int axis = 0; axis < dims; ++axis) {
-        squares += square((knots[axis][other] - knots[axis][middle]) / least_jump[axis]);
+        squares += square((carried(axis, other) - knots[axis][middle]) / least_jump[axis]);
       }
       return squares;
     };
     const int side = apart(move.before) < apart(move.after) ? move.before : move.after;
-    for (int axis = 0; axis < dims; ++axis) knots[axis][middle] = knots[axis][side];
+    for (int axis = 0; axis < dims; ++axis) knots[axis][middle] = carried(axis, side);
     jumps[side == move.before ? move.after : middle] = true;
   }
   return jumps;
@@ -70,12 +73,14 @@ Trace join_knots(const Bins& bins, const Knots& knots, const std::array<double, 
         return (joined[axis][next] - joined[axis][next - 1]) /
                (bins.times[next] - bins.times[next - 1]);
       };
-      // Stages move fastest at the start, so the ends go on as far as two slopes agree.
-      const auto agreed = [&](int a, int b) {
-        return std::clamp(slope_to(a), std::min(slope_to(b), 0.0), std::max(slope_to(b), 0.0));
+      // At a jump, and at the ends, where stages move fastest, it goes on as far as two slopes
+      // agree.
+      const auto slope = [&](int next) {
+        if (next == 0) return minmod(slope_to(1), slope_to(2));
+        if (next == count) return minmod(slope_to(k), slope_to(k - 1));
+        return jumps[next] ? minmod(slope_to(next - 1), slope_to(next + 1)) : slope_to(next);
       };
-      const std::array<double, 2> slopes{k > 0 ? slope_to(k) : agreed(1, 2),
-                                         k + 1 < count ? slope_to(k + 1) : agreed(k, k - 1)};
+      const std::array<double, 2> slopes{slope(k), slope(k + 1)};
       for (int t = bins.cuts[k]; t < bins.cuts[k + 1]; ++t) {
         const double lag = t - bins.times[k];
         trace.value[axis][t] = joined[axis][k] + lag * slopes[lag < 0 ? 0 : 1];

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "likelihood/match.hpp"
+#include "runtime/numbers.hpp"
 #include "series/jump_frame.hpp"
 
 namespace undrift {
@@ -55,16 +56,37 @@ Pieces split_at(const Cloud& cloud, const std::vector<int>& jumps) {
   return pieces;
 }
 
-// A frame that shows the drift on one side of a jump, clear of any ringing beside it.
-int level_frame(const Trace& trace, int jump, bool after) {
-  const auto next = std::ranges::upper_bound(trace.jumps, jump);
-  const auto own = std::ranges::lower_bound(trace.jumps, jump);
-  const int clear = trace.same_jump_frames() / 2;
-  if (after)
-    return std::min(jump + clear,
-                    (jump + (next == trace.jumps.end() ? trace.frames() : *next)) / 2);
-  return std::max(jump - 1 - clear, (jump + (own == trace.jumps.begin() ? 0 : own[-1])) / 2);
-}
+// The drift on each side of a jump, carried on from frames that are clear of any ringing beside it.
+class Sides {
+ public:
+  Sides(const Trace& trace, int jump) {
+    const auto next = std::ranges::upper_bound(trace.jumps, jump);
+    const auto own = std::ranges::lower_bound(trace.jumps, jump);
+    const int first = own == trace.jumps.begin() ? 0 : own[-1];
+    const int end = next == trace.jumps.end() ? trace.frames() : *next;
+    const int clear = trace.same_jump_frames() / 2;
+    frame_ = {std::max(jump - 1 - clear, (jump + first) / 2),
+              std::min(jump + clear, (jump + end) / 2)};
+    const std::array further{std::max(frame_[0] - 4 * clear, first),
+                             std::min(frame_[1] + 4 * clear, end - 1)};
+    for (int axis = 0; axis < trace.dims(); ++axis) {
+      const std::vector<double>& value = trace.value[axis];
+      const auto slope = [&](int a, int b) { return (value[b] - value[a]) / std::max(b - a, 1); };
+      level_[axis] = {value[frame_[0]], value[frame_[1]]};
+      speed_[axis] = minmod(slope(further[0], frame_[0]), slope(frame_[1], further[1]));
+    }
+  }
+
+  [[nodiscard]] double at(int axis, int frame, bool after) const {
+    const int side = after ? 1 : 0;
+    return level_[axis][side] + speed_[axis] * (frame - frame_[side]);
+  }
+
+ private:
+  std::array<int, 2> frame_{};
+  std::array<std::array<double, 2>, 3> level_{};
+  std::array<double, 3> speed_{};
+};
 
 // For each of the frames, how much better one in `stride` of its rows fit before the jump than
 // after.
@@ -79,17 +101,17 @@ std::vector<double> gains_if_before(const Movie& movie, const ReferenceImage& im
     while (movie.frame_start[t + 1] <= row) ++t;
     frame.push_back(static_cast<int>(t));
   }
+  const Sides sides(trace, jump);
   job.for_each(fits.size(), [&](std::size_t side) {
     const bool after = side == 1;
-    const int level = level_frame(trace, jump, after);
     Cloud trial(frame.size(), Blink{});
     for (Row i = 0; i < trial.size(); ++i) {
       const Row row = first + i * stride;
-      const int source = (frame[i] >= jump) == after ? frame[i] : level;
+      const bool stays = (frame[i] >= jump) == after;
       trial[i].layer = static_cast<std::uint16_t>(movie.channel_of(row));
       for (int axis = 0; axis < trace.dims(); ++axis) {
-        trial[i].position[axis] =
-            static_cast<float>(movie.position[axis][row] - trace.value[axis][source]);
+        const double drift = stays ? trace.value[axis][frame[i]] : sides.at(axis, frame[i], after);
+        trial[i].position[axis] = static_cast<float>(movie.position[axis][row] - drift);
         trial[i].variance[axis / 2] = movie.variance(axis)[row];
       }
     }
@@ -226,11 +248,10 @@ bool place_jumps(const Movie& movie, const Cloud& cloud, const Kernel& kernel, T
     const int jump = jumps[i];
     const auto [low, high] = room_of_jump(jumps, i, trace.frames());
     const int best = best_frame(movie, cloud, kernel, trace, jump, low, high, job);
-    const int source = level_frame(trace, jump, best < jump);
+    const Sides sides(trace, jump);
     for (int axis = 0; axis < trace.dims(); ++axis) {
-      std::vector<double>& value = trace.value[axis];
-      const double level = value[source];
-      std::fill(value.begin() + std::min(best, jump), value.begin() + std::max(best, jump), level);
+      for (int t = std::min(best, jump); t < std::max(best, jump); ++t)
+        trace.value[axis][t] = sides.at(axis, t, best < jump);
     }
     trace.jumps[i] = best;
   }

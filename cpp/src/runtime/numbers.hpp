@@ -18,6 +18,11 @@ constexpr T square(T value) {
   return value * value;
 }
 
+/// The one that is nearer to 0, or 0 if their signs differ.
+constexpr double minmod(double a, double b) {
+  return std::clamp(a, std::min(b, 0.0), std::max(b, 0.0));
+}
+
 /// The value below which `share` of them lie. Reorders `values`, which must not be empty.
 template <class T>
 T quantile(std::vector<T>& values, double share) {

@@ -35,8 +35,8 @@ void weigh_spans(const CoarseSeries& series, std::size_t axis, const std::vector
     const double left = smooth[a] ? reach * speed(a - 1, a) : 0;
     const double right = smooth[b + 1] ? reach * speed(b, b + 1) : 0;
     const double own = speed(a, b);
-    excess.push_back((own - std::clamp(own, std::min(left, right), std::max(left, right))) *
-                     time(a, b));
+    const auto [least, most] = std::minmax({left, right, series.may_pause ? 0 : left});
+    excess.push_back((own - std::clamp(own, least, most)) * time(a, b));
     misses.push_back(square(own - span.speed[axis]) * time(a, b));
   }
   const double walk = 2.2 * median(misses);  // the median of a χ² of one degree is 1 / 2.2

@@ -15,6 +15,8 @@ struct CoarseSeries {
   std::vector<std::vector<double>> value, variance;
   /// For each run, whether a jump is known to lie just before it. May be empty.
   std::vector<bool> follows_jump;
+  /// Whether the runs are so short that the drift may well rest for one or two of them.
+  bool may_pause = false;
 };
 
 /// Two runs with more between them than the drift on either side accounts for.
