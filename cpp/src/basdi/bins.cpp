@@ -60,6 +60,22 @@ Bins::Bins(const Movie& movie, std::vector<int> frames)
   }
 }
 
+std::vector<int> cut_evenly(const Movie& movie, std::size_t count) {
+  constexpr int least_gap = 20;
+  std::vector<int> cuts = movie.cut_by_rows(movie.size() / count + 1);
+  const std::vector<Row>& start = movie.frame_start;
+  for (std::size_t bin = 1; bin + 2 < cuts.size(); ++bin) {
+    // Such a gap holds the bin's middle frame.
+    const Row row = start[(cuts[bin] + cuts[bin + 1]) / 2];
+    if (row == start[cuts[bin]] || row == start[cuts[bin + 1]]) continue;
+    const auto gap = std::ranges::equal_range(start, row);
+    if (std::ssize(gap) <= std::max(least_gap, (cuts[bin + 1] - cuts[bin]) / 2)) continue;
+    const bool is_early = row - start[cuts[bin]] < start[cuts[bin + 1]] - row;
+    cuts[is_early ? bin : bin + 1] = static_cast<int>(gap.end() - 1 - start.begin());
+  }
+  return cuts;
+}
+
 Trace join_knots(const Bins& bins, const Knots& knots, const std::array<double, 3>& least_jump) {
   Knots joined = knots;
   const std::vector<bool> jumps = mark_jumps(bins, joined, least_jump);

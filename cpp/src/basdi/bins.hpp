@@ -28,6 +28,10 @@ struct Bins {
   [[nodiscard]] std::size_t size() const { return times.size(); }
 };
 
+/// Cuts for about `count` bins of as many rows each. A stage often moves while the movie is dark,
+/// so a cut goes to each gap that would fill most of a bin.
+std::vector<int> cut_evenly(const Movie& movie, std::size_t count);
+
 /// One value for each bin and axis, in nm; empty for z in 2D.
 using Knots = std::array<std::vector<double>, 3>;
 

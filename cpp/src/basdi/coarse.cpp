@@ -135,7 +135,7 @@ class Descent {
     const double points = std::min(static_cast<double>(cloud_.size()), size_);
     const double bins = std::max(std::clamp(points / least_bin_blinks, 8.0, work * usual_bins),
                                  points / most_bin_blinks);
-    return movie_.cut_by_rows(movie_.size() / static_cast<std::size_t>(bins) + 1);
+    return cut_evenly(movie_, static_cast<std::size_t>(bins));
   }
 
   // A quick look, with fewer blinks or a narrower window, counts if the bins match amply.
