@@ -64,26 +64,87 @@ TEST(add_strip_adds_and_touches_nothing_else) {
   check_all_near(plain, add_in_strip(start, [&](int i) { return 0.3F * in[i]; }), 0, 1e-6);
 }
 
-TEST(add_log_strip_takes_logarithms) {
-  const Floats start = uniform(1, -1, 1);
-  const Floats own = uniform(2, 0, 0.1F);
-  Floats image = uniform(3, -6, 10);
-  for (float& value : image) value = std::exp(value);
-  for (const bool flatten : {false, true}) {
+TEST(filter_strip_sums_its_taps) {
+  const Floats in = uniform(2, -1, 1, (rows + 2) * stride);
+  const std::array<float, 3> taps{0.2F, 0.5F, -0.3F};
+  for (const int step : {1, stride}) {
     const Floats plain = same_in_every_set(
         [&](const Kernels& set) {
-          Floats out = start;
-          set.add_log_strip({&out[1], stride}, {&image[1], stride}, {&own[1], stride}, rows, 2,
-                            flatten);
+          Floats out(rows * stride);
+          set.filter_strip({&out[1], stride}, {&in[1], stride}, rows, taps.data(), 3, step);
           return out;
         },
         1e-6);
-    const float power = flatten ? 4 : 1;
     const auto term = [&](int i) {
-      return std::log1p(std::pow(2 * std::max(image[i] - own[i], 0.0F), power)) / power;
+      return taps[0] * in[i] + taps[1] * in[i + step] + taps[2] * in[i + 2 * step];
     };
-    check_all_near(plain, add_in_strip(start, term), 1e-6, 1e-6);
+    check_all_near(plain, add_in_strip(Floats(rows * stride), term), 0, 1e-6);
   }
+}
+
+// Their product is far beyond a float.
+TEST(add_logs_sums_the_logarithms_of_strips_that_cross_tiles) {
+  constexpr int tile = TiledStrip::tile_rows * TiledStrip::stride;
+  const Floats start = uniform(1, -1, 1);
+  const Floats own = uniform(2, 0, 0.1F);
+  Floats image = uniform(3, -6, 19, 3 * tile);
+  for (float& value : image) value = std::exp(value);
+  std::vector<TiledStrip> strips;
+  for (unsigned k = 0; k < 40; ++k)
+    strips.push_back({{&image[2 * tile + k], &image[k]}, k % 16, 0.05F * static_cast<float>(k)});
+  for (const bool flatten : {false, true}) {
+    for (const float* left_out : {&own[1], static_cast<const float*>(nullptr)}) {
+      const Floats plain = same_in_every_set(
+          [&](const Kernels& set) {
+            Floats out = start;
+            set.add_logs({&out[1], stride}, strips.data(), strips.size(), {left_out, stride}, rows,
+                         flatten);
+            return out;
+          },
+          1e-6);
+      const double power = flatten ? 4 : 1;
+      const auto term = [&](int i) {
+        double sum = 0;
+        for (const TiledStrip& strip : strips) {
+          const unsigned row = strip.top + i / stride;
+          const float seen = strip.tiles[row / 16][row % 16 * TiledStrip::stride + i % stride - 1];
+          const float rest = std::max(seen - (left_out != nullptr ? own[i] : 0), 0.0F);
+          sum += std::log1p(std::pow(strip.scale * rest, power)) / power;
+        }
+        return static_cast<float>(sum);
+      };
+      check_all_near(plain, add_in_strip(start, term), 1e-6, 1e-5);
+    }
+  }
+}
+
+TEST(multiply_returns_the_sum_of_its_products) {
+  const Floats start = uniform(1, 0, 1, 9 * lanes);
+  const Floats by = uniform(2, 0, 1, 9 * lanes);
+  Floats expected(start.size() + 1);
+  for (std::size_t i = 0; i < start.size(); ++i) expected.back() += expected[i] = start[i] * by[i];
+  const Floats plain = same_in_every_set(
+      [&](const Kernels& set) {
+        Floats out = start;
+        out.push_back(set.multiply(out.data(), by.data(), by.size()));
+        return out;
+      },
+      1e-6);
+  check_all_near(plain, expected, 1e-6, 0);
+}
+
+TEST(take_logarithms_takes_any_count) {
+  Floats logs = uniform(1, -20, 20, 37);
+  const Floats plain = same_in_every_set(
+      [&](const Kernels& set) {
+        Floats out = logs;
+        for (float& value : out) value = std::exp(value);
+        set.take_logarithms(out.data(), out.size(), 0.25F);
+        return out;
+      },
+      1e-6);
+  for (float& value : logs) value /= 4;
+  check_all_near(plain, logs, 1e-6, 1e-6);
 }
 
 TEST(exponentiate_never_reaches_zero) {

@@ -64,8 +64,10 @@ double density_at(const Point& at, const Blink& blink, const Cloud& cloud, int d
     if (other.layer != blink.layer) continue;
     if (std::abs(other.time - blink.time) <= kernel.blind_frames) continue;
     const auto reach = [&](int part) {
+      const float least = part == 0 ? kernel.least_variance() : 0;
       return double{Kernel::reach_per_variance} *
-             (blink.variance[part] + other.variance[part] + kernel.blur_variance());
+             (std::max<float>(blink.variance[part], least) +
+              std::max<float>(other.variance[part], least) + kernel.blur_variance());
     };
     const auto offset = [&](int axis) { return square(at[axis] - other.position[axis]); };
     double inside =
@@ -125,7 +127,7 @@ void check_pull(const Pull& pull, const Blink& blink, const Cloud& cloud, int di
   }
   check_near(pull.curvature[3], bend(0, 1), 2e-6);
   const float density = static_cast<float>(density_at(place_of(blink), blink, cloud, dims, kernel));
-  check_near(kernel.log_likelihood(density), after(0, 0, 0, 0), 0.02);
+  check_near(kernel.log_likelihoods({density})[0], after(0, 0, 0, 0), 0.02);
 }
 
 // Molecules far apart, each lit now and then for up to 8 frames, of which single ones are missed.
@@ -179,13 +181,54 @@ std::vector<Row> blink_of_rows(const Movie& movie, const Links& links) {
 TEST(a_neighbourhood_sums_all_pairs) {
   const Job job(2);
   for (const int dims : {2, 3}) {
-    for (const std::size_t count : {0, 1, 2, 17, 300, 9000}) {
+    for (const std::size_t count : {0, 1, 2, 17, 300, 9000, 30'000}) {
       const Cloud cloud = make_cloud(count, count / 20 + 1, dims);
       for (const Kernel& kernel : {make_kernel(0), make_kernel(2)}) {
         check_densities(Neighbourhood(cloud, dims, kernel, job), cloud, dims, kernel);
       }
     }
   }
+}
+
+TEST(a_very_long_blink_counts_like_a_merely_long_one) {
+  Cloud cloud = make_cloud(600, 5, 2);
+  for (std::size_t i = 0; i < cloud.size(); i += 3) cloud[i].variance[0] = 0.5F;
+  check_densities(Neighbourhood(cloud, 2, make_kernel(0), Job()), cloud, 2, make_kernel(0));
+}
+
+TEST(strips_hold_each_blink_once_in_the_order_of_layer_y_and_x) {
+  for (const std::size_t count : {5, 3000, 100'000}) {
+    const Cloud cloud = make_cloud(count, count, 2);
+    const Strips strips(cloud, 4, Job(2));
+    std::vector<Row> sorted(strips.order.begin(), strips.order.end());
+    std::ranges::sort(sorted);
+    check(sorted.size() == count && std::ranges::adjacent_find(sorted) == sorted.end(), "once");
+    std::pair<int, float> below{0, -1e9F};
+    for (std::size_t k = 0; k + 1 < strips.start.size(); ++k) {
+      const auto floor = below;
+      float right = -1e9F;
+      for (Row i = strips.start[k]; i < strips.start[k + 1]; ++i) {
+        const Blink& blink = cloud[strips.order[i]];
+        const std::pair<int, float> own{blink.layer, blink.position[1]};
+        check(own >= floor && blink.position[0] >= right - strips.disorder, "in order");
+        below = std::max(below, own);
+        right = std::max(right, blink.position[0]);
+      }
+    }
+  }
+}
+
+TEST(pulls_in_vectors_are_those_of_the_views) {
+  Cloud cloud = make_cloud(3000, 40, 3);
+  for (Blink& blink : cloud) blink.at_edge = blink.position[0] < 500;
+  const Kernel kernel = make_kernel(1, true);
+  const Neighbourhood sorted(cloud, 3, kernel, Job());
+  std::vector<float> curvature(cloud.size());
+  sum_pulls(sorted, Job(2), 0,
+            [&](int, Row i, const Pull& pull) { curvature[i] = pull.curvature[2]; });
+  const std::vector<View> views = views_of(sorted, cloud.size());
+  for (std::size_t i = 0; i < cloud.size(); ++i)
+    check_near(curvature[i], Pull(views[i], kernel).curvature[2], 1e-7);
 }
 
 TEST(a_neighbourhood_follows_small_moves) {

@@ -99,6 +99,34 @@ TEST(the_smoother_equals_dense_gaussian_conditioning) {
   }
 }
 
+TEST(axes_that_are_smoothed_together_do_not_mix) {
+  const Stage stage = walk_with_jump(0.1, 0, 1);
+  std::array<Measurements, 3> axes{stage.axes[0], stage.axes[1], stage.axes[0]};
+  std::fill_n(axes[1].information.begin() + 100, 500, 0);
+  const MotionPrior prior{{{{0.01, 1e-6, 0}, {0.3, 1e-9, 0.5}, {1e-4, 1e-4, 0}}}};
+  const std::vector<Smoothed> together = kalman_smooth(axes, prior, Job(2));
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    const Smoothed alone = kalman_smooth({&axes[axis], 1}, {{prior.roughness[axis]}}, Job())[0];
+    for (int t = 0; t < axes[axis].frames(); t += 7) {
+      check_near(together[axis].value[t], alone.value[t], 1e-9);
+      check_near(together[axis].variance[t], alone.variance[t], 1e-9);
+    }
+  }
+}
+
+TEST(stretches_say_nearly_the_same_of_the_motion_as_the_whole) {
+  const Stage stage = walk_with_jump(0.5, 0, 1);
+  const MotionPrior prior{{{{0.1, 1e-9, 0}, {0.6, 1e-9, 0}}}};
+  const std::vector<MotionEvidence> whole = weigh_motion(stage.axes, prior, 1, Job());
+  const std::vector<MotionEvidence> parts = weigh_motion(stage.axes, prior, 4, Job(2));
+  check(whole[0].walk.seen > whole[0].walk.expected, "x walks more than its prior");
+  check(whole[1].walk.seen < whole[1].walk.expected, "y walks less");
+  for (const int axis : {0, 1}) {
+    check_near(parts[axis].walk.seen / whole[axis].walk.seen, 1, 0.04);
+    check_near(parts[axis].walk.expected / whole[axis].walk.expected, 1, 0.04);
+  }
+}
+
 TEST(the_roughness_is_learned_and_the_error_bars_hold) {
   const Stage stage = walk_with_jump(0.3, 0, 2);
   Motion motion;

@@ -14,6 +14,8 @@ namespace {
 
 // In nm: the interquartile range of a thin layer. Any depth of field gives a wider one.
 constexpr float thin_layer = 150;
+// In standard errors. The share of a smaller curvature is a ratio of two chance values.
+constexpr double least_significance = 3;
 
 Information axial_information(const Cloud& cloud, const Kernel& kernel, const Job& job) {
   return sum_pulls(Neighbourhood(cloud, 3, kernel, job), job, Information{},
@@ -49,16 +51,17 @@ ZRange measure_z_range(Cloud cloud, const Kernel& kernel, const Trace& trace, co
   std::vector<float> heights;
   for (const Blink& blink : cloud) heights.push_back(blink.position[2]);
   if (quantile(heights, 0.75) - quantile(heights, 0.25) < thin_layer) return {};
-  const double whole = axial_information(cloud, kernel, job).curvature;
-  if (!(whole > 0)) return {1, 1};
+  const Information whole = axial_information(cloud, kernel, job);
+  if (!(whole.significance() > least_significance)) return {1, 1};
   Cloud shuffled = cloud;
   for (std::size_t i = 0; i < cloud.size(); ++i) {
     const Blink& other = cloud[scramble(i, 0) % cloud.size()];
     shuffled[i].position[2] =
         other.position[2] + static_cast<float>(drift[other.frame()] - drift[cloud[i].frame()]);
   }
-  return {std::clamp(axial_information(shuffled, kernel, job).curvature / whole, 0.0, 1.0),
-          stillness(cloud, drift)};
+  return {
+      std::clamp(axial_information(shuffled, kernel, job).curvature / whole.curvature, 0.0, 1.0),
+      stillness(cloud, drift)};
 }
 
 }  // namespace undrift
