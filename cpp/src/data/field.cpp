@@ -9,15 +9,14 @@
 namespace undrift {
 
 Field::Field(const Movie& movie) {
-  constexpr std::size_t sample_size = 4096;
+  constexpr std::size_t sample_size = 8192;
   constexpr double stray_share = 0.001;
   std::vector<float> sample;
   for (int axis = 0; axis < movie.dims && movie.size() > 0; ++axis) {
     sample.clear();
     for (std::size_t k = 0; k < std::min(sample_size, movie.size()); ++k) {
       const bool all = movie.size() <= sample_size;
-      sample.push_back(
-          movie.position[axis][all ? k : scramble(k, 0) * std::uint64_t{movie.size()} >> 32]);
+      sample.push_back(movie.position[axis][all ? k : scramble(k, 0) % movie.size()]);
     }
     low[axis] = quantile(sample, stray_share);
     high[axis] = std::max(quantile(sample, 1 - stray_share),

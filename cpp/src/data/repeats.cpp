@@ -305,9 +305,7 @@ Repeats finest_detail(const Movie& movie, const PairSample& sample, const SoonAn
   SoonAndLate pairs(sample, movie.frames(),
                     std::min(consecutive.most, 2 * whole * peak.value_or(plausible)));
   Interval best_lags{1, 2};
-  constexpr double enough_pairs = 5000;
-  const double wanted = std::min(sample.size(), enough_pairs);
-  for (int from = 1, to = 5; count < wanted && to - 1 <= longest_lag; to = 4 * to - 3) {
+  for (int from = 1, to = 5; count < sample.size() && to - 1 <= longest_lag; to = 4 * to - 3) {
     pairs.add({std::exchange(from, to), to}, job);
     const std::optional<double> seen = pairs.sample_peak();
     if (!seen || *seen > plausible) continue;

@@ -24,6 +24,8 @@ namespace {
 
 // The search is tried without these shares of the blinks, from the places that are busiest.
 constexpr std::array<double, 4> busiest_shares{0.1, 0.35, 0.7, 0.9};
+// In precisions: a quiet trace that is nearer than this to the first is the same one.
+constexpr double least_distinct = 0.75;
 constexpr int most_rounds = 4;
 // The rounds end when the camera's blinks change by less than this share.
 constexpr double settled_change = 0.08;
@@ -50,14 +52,18 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, Jo
     CoarseTrace found = search_coarsely(movie, linked.field, quiet, job, detail);
     if (found.predictive_z < (detail == Detail::outline ? 2 : 1) * least_predictive_z)
       return std::pair{Answer::nothing, Trace()};
-    const bool differs =
-        lateral_distance(movie, found.trace, first.trace) > distinct_traces * movie.precision[0] &&
-        !may_be_captured(movie, found.trace);
-    // A search that has only gone astray fits worse than standing still.
+    const double precision = movie.precision[0];
+    const double apart = lateral_distance(movie, found.trace, first.trace);
+    if (apart < least_distinct * precision ||
+        lateral_motion(movie, found.trace) < std::min(distinct_traces * precision, apart))
+      return std::pair{Answer::same, Trace()};
+    // A search that has only gone astray fits worse than `first`.
     Kernel wide = long_lag_kernel(linked, first.kernel, 1, quiet.size());
     wide.blind_frames = first.kernel.blind_frames;
-    const double gain = differs ? gain_from(found.trace, std::move(quiet), wide, job) : 0;
-    return std::pair{gain > 0 ? Answer::other : Answer::same, std::move(found.trace)};
+    const double gain =
+        gain_from(found.trace, quiet, wide, job) - gain_from(first.trace, quiet, wide, job);
+    const double needed = apart < distinct_traces * precision ? 2 * least_jump_gain : 0;
+    return std::pair{gain > needed ? Answer::other : Answer::same, std::move(found.trace)};
   };
   // Mostly they are all the same as `first`, which their outlines show.
   std::vector<Answer> outlines(limits.size());
