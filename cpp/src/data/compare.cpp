@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "data/field.hpp"
 #include "kernels/wide.hpp"
@@ -19,29 +18,23 @@ Size average(const Movie& movie, const Value& value, const Other& other) {
   const int frames = movie.frames();
   const Row* start = movie.frame_start.data();
   const double origin = value(least > 0 ? 0 : movie.frame_of(0));
-  constexpr int width = 4;
-  std::array<double, width> sums{}, squares{}, others{};
-  with_wide_vectors([&] {
-    const auto add = [&](int first, int count) {
-#pragma omp simd
-      for (int i = 0; i < count; ++i) {
-        const double weight = static_cast<int>(start[first + i + 1] - start[first + i] + least);
-        const double offset = value(first + i) - origin;
-        const double term = weight * other(first + i);
-        const double own = weight > 0 ? offset : 0;
-        sums[i] += weight * own;
-        squares[i] += weight * own * own;
-        others[i] += weight > 0 ? term : 0;
-      }
-    };
-    for (int first = 0; first + width <= frames; first += width) add(first, width);
-    add(frames - frames % width, frames % width);
+  const Size sums = with_wide_vectors([=] {
+    double sum = 0, squares = 0, others = 0;
+#pragma omp simd reduction(+ : sum, squares, others)
+    for (int t = 0; t < frames; ++t) {
+      const double weight = static_cast<int>(start[t + 1] - start[t] + least);
+      const double offset = value(t) - origin;
+      const double term = weight * other(t);
+      const double own = weight > 0 ? offset : 0;
+      sum += weight * own;
+      squares += weight * own * own;
+      others += weight > 0 ? term : 0;
+    }
+    return Size{sum, squares, others};
   });
-  const auto mean = [&](const std::array<double, width>& parts) {
-    return std::reduce(parts.begin(), parts.end()) /
-           static_cast<double>(least > 0 ? frames : movie.size());
-  };
-  return {origin + mean(sums), std::max(mean(squares) - square(mean(sums)), 0.0), mean(others)};
+  const auto count = static_cast<double>(least > 0 ? frames : movie.size());
+  const double mean = sums.mean / count;
+  return {origin + mean, std::max(sums.motion / count - square(mean), 0.0), sums.error / count};
 }
 
 Size difference(const Movie& movie, std::span<const double> a, std::span<const double> b) {

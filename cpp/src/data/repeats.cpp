@@ -12,6 +12,7 @@
 #include "data/trace.hpp"
 #include "kernels/wide.hpp"
 #include "runtime/numbers.hpp"
+#include "runtime/platform.hpp"
 #include "runtime/scramble.hpp"
 
 namespace undrift {
@@ -48,7 +49,7 @@ float rounding_step(const Movie& movie) {
 // Pairs a sample of the rows with their neighbours in later frames.
 class PairSample {
  public:
-  PairSample(const Movie& movie, std::size_t sample_size, float rounding)
+  PairSample(const Movie& movie, std::size_t sample_size, float rounding, double width)
       : movie_(movie), rounding_(rounding) {
     // Bounds the work on frames of absurdly many rows.
     constexpr double most_comparisons = 3e7;
@@ -64,8 +65,7 @@ class PairSample {
         static_cast<int>(crowd * static_cast<double>(sample_size) / most_comparisons) + 1;
     if (thinning > 1)
       std::erase_if(anchors_, [&](Anchor one) { return scramble(one.row, 0) % thinning != 0; });
-    const Field field(movie);
-    spacing_ = square(std::max<double>({field.width(0), field.width(1), 1e-9})) / crowd;
+    spacing_ = square(std::max(width, 1e-9)) / crowd;
   }
 
   [[nodiscard]] double size() const { return static_cast<double>(anchors_.size()); }
@@ -81,6 +81,15 @@ class PairSample {
     const std::vector<Row>& start = movie_.frame_start;
     for (std::size_t i = 0; i < anchors_.size(); ++i) {
       const Row row = anchors_[i].row;
+      // The anchors of a large movie lie far apart in memory.
+      const Anchor ahead = anchors_[std::min(i + 4, anchors_.size() - 1)];
+      const Row later = start[std::min(ahead.frame + lags.begin, movie_.frames() - 1)];
+      for (const Row at : {ahead.row, later, later + 16}) {
+        const std::size_t within = std::min<std::size_t>(at, movie_.size() - 1);
+        prefetch(y + within);
+        prefetch(&movie_.position[0][within]);
+        prefetch(&movie_.lateral_variance[within]);
+      }
       const auto meet = [&](Row other) {
         if (const float squared = distance(row, other, radius); squared >= 0) {
           visit(i, row, other, squared);
@@ -201,12 +210,13 @@ struct SoonAndLate {
 };
 
 // The frames after which nearly every blink is over. A longer wait would let drift part pairs too.
-int blink_wait(const PairSample& sample, Interval next, double peak) {
+int blink_wait(const PairSample& sample, Interval next, double peak, const Job& job) {
   constexpr double blinks_to_wait = 8;
   constexpr int longest_wait = 200;
   const double gate = whole * peak;
-  const std::vector<bool> once = sample.recurring(next, gate);
-  const std::vector<bool> again = sample.recurring(shifted(next, next.size()), gate);
+  std::vector<bool> once, again;
+  job.run_all([&] { once = sample.recurring(next, gate); },
+              [&] { again = sample.recurring(shifted(next, next.size()), gate); });
   double lit = 1;
   double ended = 1;
   for (std::size_t i = 0; i < once.size(); ++i) {
@@ -218,7 +228,8 @@ int blink_wait(const PairSample& sample, Interval next, double peak) {
 
 // The peak of the pairs that are gone after that wait. All of those are blinks, so it is the
 // strongest peak that counts, and not the narrowest.
-std::optional<double> blink_peak(const SoonAndLate& pairs, Interval next, int frames) {
+std::optional<double> blink_peak(const SoonAndLate& pairs, Interval next, int frames,
+                                 const Job& job) {
   const std::vector<Distances::Peak> moving = pairs.soon.peaks_beyond(pairs.late);
   if (moving.empty()) return std::nullopt;
   const auto strongest = [](const std::vector<Distances::Peak>& peaks) {
@@ -227,7 +238,7 @@ std::optional<double> blink_peak(const SoonAndLate& pairs, Interval next, int fr
     const auto strong = [&](const Distances::Peak& one) { return one.significance >= 0.8 * most; };
     return std::ranges::find_if(peaks, strong)->variance;
   };
-  const int wait = blink_wait(pairs.sample, next, strongest(moving));
+  const int wait = blink_wait(pairs.sample, next, strongest(moving), job);
   Distances after(pairs.most);
   pairs.sample.count(shifted(next, std::clamp(frames / 4, 1, wait)), pairs.most, after);
   const std::vector<Distances::Peak> fading = pairs.soon.peaks_beyond(after);
@@ -326,17 +337,23 @@ Repeats measure_repeats(const Movie& movie, double guess, bool stated, const Job
   constexpr std::size_t usual_rows = 3000;
   constexpr std::size_t many_rows = 30'000;
   if (movie.frames() < 2) return {};
-  const float rounding = rounding_step(movie);
-  const PairSample sample(movie, usual_rows, rounding);
+  float rounding = 0;
+  double width = 0;
+  job.run_all([&] { rounding = rounding_step(movie); },
+              [&] {
+                const Field field(movie);
+                width = std::max(field.width(0), field.width(1));
+              });
+  const PairSample sample(movie, usual_rows, rounding, width);
   // Channels may alternate from frame to frame.
   const Interval next{1, 1 + std::min(movie.channels, 4)};
   SoonAndLate pairs(sample, movie.frames(), sample.spacing());
   pairs.add(next, job);
-  if (const std::optional<double> peak = blink_peak(pairs, next, movie.frames())) {
+  if (const std::optional<double> peak = blink_peak(pairs, next, movie.frames(), job)) {
     return {peak, axial_variance(movie, sample, next, *peak, false), true};
   }
-  return finest_detail(movie, stated ? sample : PairSample(movie, many_rows, rounding), pairs,
-                       guess, job);
+  return finest_detail(movie, stated ? sample : PairSample(movie, many_rows, rounding, width),
+                       pairs, guess, job);
 }
 
 }  // namespace undrift

@@ -43,16 +43,21 @@ Neighbourhood::Neighbourhood(std::span<const Blink> cloud, int dims, const Kerne
                            : std::clamp(affordable_pairs / (cloud.size() + 1), most_candidates,
                                         4 * most_candidates)),
       least_density_(1e-12F / square(kernel.radius())),
-      strips_(cloud, kernel.radius(), job),
-      task_start_{1} {
+      strips_(cloud, kernel.radius(), job) {
   const std::vector<Row>& start = strips_.start;
   const std::size_t task_blinks = std::max(least_task_blinks, cloud.size() / most_tasks);
-  for (std::size_t end = 2; end + 1 < start.size(); ++end) {
-    const std::size_t taken = end - task_start_.back();
-    const Row blinks = start[end] - start[task_start_.back()];
-    const bool full = blinks >= task_blinks * (taken < least_task_strips ? 4 : 1);
-    if (full || end + 2 == start.size()) task_start_.push_back(end);
+  for (std::size_t first = 1, end = 2; end + 1 < start.size(); ++end) {
+    const std::size_t wanted = task_blinks * (end - first < least_task_strips ? 4 : 1);
+    if (start[end] - start[first] >= wanted || end + 2 == start.size())
+      tasks_.push_back({std::exchange(first, end), end});
   }
+}
+
+void Neighbourhood::thin(std::size_t step) {
+  const std::size_t kept = std::max<std::size_t>(tasks_.size() / step, 1);
+  for (std::size_t k = 0; k < kept; ++k)
+    tasks_[k] = tasks_[(2 * k + 1) * tasks_.size() / (2 * kept)];
+  tasks_.resize(kept);
 }
 
 std::vector<float> Neighbourhood::densities(const Job& job) const {
@@ -70,8 +75,8 @@ std::vector<float> Neighbourhood::densities(const Job& job) const {
 Neighbourhood::Band::Band(const Neighbourhood& sorted, std::size_t task, Sought sought)
     : sorted_(sorted),
       sought_(sought),
-      strip_(sorted.task_start_[task] - 1),
-      end_strip_(sorted.task_start_[task + 1]),
+      strip_(sorted.tasks_[task][0] - 1),
+      end_strip_(sorted.tasks_[task][1]),
       offset_(sorted.strips_.start[strip_]),
       first_(start(strip_ + 1)) {
   block.least_density = sorted.least_density_;

@@ -90,7 +90,10 @@ class Neighbourhood {
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
 
   /// The work is split in this many tasks, whatever the number of threads.
-  [[nodiscard]] std::size_t tasks() const { return task_start_.size() - 1; }
+  [[nodiscard]] std::size_t tasks() const { return tasks_.size(); }
+
+  /// Keeps one task in `step`, each a band across the field.
+  void thin(std::size_t step);
 
   /// Calls visit(block) until every blink of one task has been in a block.
   template <class Visit>
@@ -138,7 +141,8 @@ class Neighbourhood {
   std::size_t most_candidates_;
   float least_density_;
   Strips strips_;
-  std::vector<std::size_t> task_start_;
+  /// The first strip of each, and the one after its last.
+  std::vector<std::array<std::size_t, 2>> tasks_;
 };
 
 /// Calls add(total, block) for every block, and returns the sum of the tasks' totals.

@@ -20,6 +20,9 @@ constexpr double least_response = 0.001;
 constexpr double full_odds = 9;
 constexpr double ample_odds = 1.5;
 constexpr double usual_gain = 5;
+// A large sample is thinned to this significance, but to no fewer bands across the field.
+constexpr double ample_significance = 50;
+constexpr double least_tasks = 4;
 // The response is measured with noise, and a step too long by two would not converge.
 constexpr double step_caution = 0.03;
 
@@ -61,7 +64,12 @@ Response measure_response(const Choice& choice, int dims, const Phases& phases, 
   const Cloud& sample = choice.sample;
   // Large enough to drown the noise of thinned neighbours, and small enough to stay linear.
   const float nudge = kernel.width() / 6;
-  const Neighbourhood sorted(sample, dims, kernel, job);
+  Neighbourhood sorted(sample, dims, kernel, job);
+  const double surplus =
+      square(std::max(choice.information.significance(), 1.0) / ample_significance);
+  const double thinning = std::floor(
+      std::max(std::min(surplus, static_cast<double>(sorted.tasks()) / least_tasks), 1.0));
+  sorted.thin(static_cast<std::size_t>(thinning));
   std::vector<std::uint8_t> node(sample.size());
   for (std::size_t i = 0; i < sample.size(); ++i)
     node[i] = node_of(phases.at(sample[i].frame())) % nodes;
@@ -118,7 +126,7 @@ Response measure_response(const Choice& choice, int dims, const Phases& phases, 
     response[k] = std::max(response[k], response[k - 1]);
   // The error bars divide by the response, so they take the low end of what was measured. Halving
   // a frequency cannot cost more than three quarters, though.
-  const double doubt = 1 / std::max(choice.information.significance(), 1.0);
+  const double doubt = std::sqrt(thinning) / std::max(choice.information.significance(), 1.0);
   for (std::size_t k = response.size() - 1; k-- > 0;) {
     response[k] = std::max(response[k] - doubt * (1 - response[k]), response[k + 1] / 4);
   }

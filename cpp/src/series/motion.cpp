@@ -94,7 +94,9 @@ void update_roughness(const std::vector<MotionEvidence>& fits,
     Roughness& own = motion.roughness[axis];
     own.walk = std::min(updated(own.walk, fit.walk, partner.walk), ceilings[axis].walk);
     own.bend = std::min(updated(own.bend, fit.bend, partner.bend), ceilings[axis].bend);
-    if (fit.jitter.expected > 0) own.jitter *= fit.jitter.seen / fit.jitter.expected;
+    // Runs of frames hardly show it, and it would take many passes to grow back.
+    if (motion.resolution == 1 && fit.jitter.expected > 0)
+      own.jitter *= fit.jitter.seen / fit.jitter.expected;
     own.jitter = std::min(own.jitter, motion.jitter_limit[axis]);
     motion.freedom = std::max(motion.freedom, fit.walk.expected + fit.bend.expected);
     motion.whole_freedom[axis] = fit.walk.expected + fit.bend.expected + fit.jitter.expected;

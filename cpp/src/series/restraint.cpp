@@ -15,7 +15,7 @@ namespace {
 constexpr double tolerable_flattery = 0.04;
 // The rows' noise is itself measured about the trace, and so comes out too small by up to this
 // much.
-constexpr double margin = 1.3;
+constexpr double margin = 1.2;
 // Motion on time scales under about this many times the trace's own counts as its fastest.
 constexpr double slower = 10;
 
