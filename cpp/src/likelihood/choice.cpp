@@ -256,7 +256,7 @@ Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud,
                      const Choice* previous, const Job& job, Lags lags, Care care) {
   const Kernel first = previous ? previous->kernel : narrowest_kernel(movie, cloud, lags);
   double size = std::max(first_sample, previous ? static_cast<double>(previous->sample.size()) : 0);
-  for (;; size *= 4, care = Care::full) {
+  for (;; care = Care::full) {
     const Sample sample(field, cloud, trace, size, first, job);
     Trial trial(sample, 1, movie.dims, first, job);
     bool scans = previous == nullptr;
@@ -274,6 +274,7 @@ Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud,
     trial.climb(previous == nullptr || previous->is_rough ||
                 previous->information.significance() < enough_significance);
     if (trial.is_sure() || sample.tiles.whole() || size >= largest_sample) return trial.choice();
+    size *= trial.best().sums.significance() > 0.75 * enough_significance ? 2 : 4;
   }
 }
 
