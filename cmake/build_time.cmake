@@ -1,11 +1,12 @@
 # What keeps the build short.
 
 # GCC's -O3 takes half as long again as -O2. The folders that visit every localization in every
-# pass keep it; the others keep its work on loops.
+# pass keep it; the others keep its work on loops. In the kernels it would jam the loops over lanes
+# together, which then no longer keep their sums in registers.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_FLAGS_RELEASE MATCHES "-O3")
   string(REPLACE "-O3" "-O2 -ftree-vectorize -fvect-cost-model=dynamic -fpeel-loops -funswitch-loops"
     CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
-  file(GLOB hot CONFIGURE_DEPENDS cpp/src/data/*.cpp cpp/src/kernels/*.cpp cpp/src/likelihood/*.cpp)
+  file(GLOB hot CONFIGURE_DEPENDS cpp/src/data/*.cpp cpp/src/likelihood/*.cpp)
   set_property(SOURCE ${hot} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 endif()
 

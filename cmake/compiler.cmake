@@ -91,10 +91,6 @@ function(undrift_add_kernels target)
     # Only so does a comparison become one instruction for the larger or the smaller.
     set(flags_all -ffinite-math-only -fno-signed-zeros)
   endif()
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # Jammed together, the loops over lanes no longer keep their sums in registers.
-    list(APPEND flags_all -fno-loop-unroll-and-jam)
-  endif()
   foreach(set ${sets})
     add_library(undrift_${set} OBJECT ${PROJECT_SOURCE_DIR}/cpp/src/kernels/kernels.cpp)
     undrift_configure(undrift_${set})

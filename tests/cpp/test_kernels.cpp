@@ -89,9 +89,9 @@ TEST(add_logs_sums_the_logarithms_of_strips_that_cross_tiles) {
   const Floats own = uniform(2, 0, 0.1F);
   Floats image = uniform(3, -6, 19, 3 * tile);
   for (float& value : image) value = std::exp(value);
-  std::vector<TiledStrip> strips;
-  for (unsigned k = 0; k < 40; ++k)
-    strips.push_back({{&image[2 * tile + k], &image[k]}, k % 16, 0.05F * static_cast<float>(k)});
+  std::vector<TiledStrip> strips(40);
+  for (unsigned k = 0; k < strips.size(); ++k)
+    strips[k] = {{&image[2 * tile + k], &image[k]}, k % 16, 0.05F * static_cast<float>(k)};
   for (const bool flatten : {false, true}) {
     for (const float* left_out : {&own[1], static_cast<const float*>(nullptr)}) {
       const Floats plain = same_in_every_set(
