@@ -26,10 +26,28 @@ namespace {
 constexpr std::array<double, 4> busiest_shares{0.1, 0.35, 0.7, 0.9};
 // In precisions: a quiet trace that is nearer than this to the first is the same one.
 constexpr double least_distinct = 0.75;
+// A quiet trace must gain on its mirror image at least this share of what it loses to the first.
+constexpr double least_moving_share = 0.25;
 constexpr int most_rounds = 4;
 // The rounds end when the camera's blinks change by less than this share.
 constexpr double settled_change = 0.08;
 constexpr std::size_t most_places_listed = 1000;
+
+// Whether `other` has found motion that `first` has not, rather than gone astray. Marks among the
+// blinks favour `first`, but not its mirror image of a `distinct` trace.
+bool gains_on(const Cloud& blinks, const Trace& other, const Trace& first, bool distinct,
+              const Kernel& kernel, const Job& job) {
+  const auto fit = [&](double times_other) {
+    Cloud corrected = blinks;
+    shift_along(corrected, other, -times_other);
+    shift_along(corrected, first, times_other - 1);
+    return log_likelihood(corrected, first.dims(), kernel, job);
+  };
+  const double own = fit(1);
+  const double gain = own - fit(0);
+  if (gain > (distinct ? 0 : 2 * least_jump_gain)) return true;
+  return distinct && own - fit(-1) > std::max(least_jump_gain, -least_moving_share * gain);
+}
 
 // Another trace than `first`, from blinks that are unlikely to be the camera's. Objects to a
 // `first` that stands still on the busiest few places alone.
@@ -50,20 +68,19 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, Jo
       if (judged.density[i] <= limit) quiet.push_back(judged.blinks[i]);
     }
     CoarseTrace found = search_coarsely(movie, linked.field, quiet, job, detail);
-    if (found.predictive_z < (detail == Detail::outline ? 2 : 1) * least_predictive_z)
+    // An outline blurs a fast drift, so that a few marks can hold it, though not amply.
+    if (found.predictive_z < least_predictive_z || (detail == Detail::outline && !found.ample))
       return std::pair{Answer::nothing, Trace()};
     const double precision = movie.precision[0];
     const double apart = lateral_distance(movie, found.trace, first.trace);
     if (apart < least_distinct * precision ||
         lateral_motion(movie, found.trace) < std::min(distinct_traces * precision, apart))
       return std::pair{Answer::same, Trace()};
-    // A search that has only gone astray fits worse than `first`.
     Kernel wide = long_lag_kernel(linked, first.kernel, 1, quiet.size());
     wide.blind_frames = first.kernel.blind_frames;
-    const double gain =
-        gain_from(found.trace, quiet, wide, job) - gain_from(first.trace, quiet, wide, job);
-    const double needed = apart < distinct_traces * precision ? 2 * least_jump_gain : 0;
-    return std::pair{gain > needed ? Answer::other : Answer::same, std::move(found.trace)};
+    const bool gains =
+        gains_on(quiet, found.trace, first.trace, apart >= distinct_traces * precision, wide, job);
+    return std::pair{gains ? Answer::other : Answer::same, std::move(found.trace)};
   };
   // Mostly they are all the same as `first`, which their outlines show.
   std::vector<Answer> outlines(limits.size());
