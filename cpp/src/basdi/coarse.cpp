@@ -141,12 +141,12 @@ class Descent {
   // A quick look, with fewer blinks or a narrower window, counts if the bins match amply.
   Followed match_lateral(double pixel, bool guided, bool wide, bool may_hurry) {
     const double all = std::min(size_, static_cast<double>(cloud_.size()));
-    const double fewest = std::max(quick_share * size_, least_bin_blinks * bins());
+    const bool is_last = pixel <= finest();
     // A poor start would cost a large cloud another pass.
-    const double affordable = pixel > finest() ? 0 : static_cast<double>(cloud_.size()) / 12;
-    const double few = std::max(fewest, affordable);
+    const double affordable = is_last ? static_cast<double>(cloud_.size()) / 12 : 0;
+    const double few = std::max({quick_share * size_, least_bin_blinks * bins(), affordable});
     const auto match = [&](int radius, double size) {
-      return follow(lateral(pixel, radius, size), bins_.times, radius, job_, affordable > fewest);
+      return follow(lateral(pixel, radius, size), bins_.times, radius, job_, is_last);
     };
     if (tries_quickly_ && may_hurry && (wide || 1.5 * few < all)) {
       Followed quick = match(narrow_radius, few);

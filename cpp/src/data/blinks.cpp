@@ -13,9 +13,7 @@
 namespace undrift {
 namespace {
 
-// A small movie is cut in four, so that threads can share it too.
-constexpr std::size_t least_piece_rows = 1 << 12;
-constexpr std::size_t most_piece_rows = 1 << 15;
+constexpr std::size_t piece_rows = 1 << 15;
 // Shorter pieces would cut a noticeable share of the blinks.
 constexpr std::size_t least_piece_frames = 128;
 
@@ -143,8 +141,6 @@ void locate_piece(const Movie& movie, const Links& links, std::size_t piece, con
 Links link_blinks(const Movie& movie, std::span<const int> jumps, bool link, const Job& job,
                   Links earlier) {
   Links links;
-  const std::size_t piece_rows =
-      std::clamp(movie.size() / 4 + 1, least_piece_rows, most_piece_rows);
   links.cuts =
       movie.cut_by_rows(std::max(piece_rows, least_piece_frames * movie.size() / movie.frames()));
   links.cuts.insert(links.cuts.end(), jumps.begin(), jumps.end());

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
 #include <vector>
 
 #include "likelihood/information.hpp"
@@ -15,26 +14,12 @@ namespace {
 
 // In nm: the interquartile range of a thin layer. Any depth of field gives a wider one.
 constexpr float thin_layer = 150;
-// In standard errors: a structure that is this clear in the plane must show by that much in z, or
-// the range's share is a ratio of two chance values.
-constexpr double clear_in_plane = 20;
-constexpr double least_in_z = 3;
+// In standard errors. The share of a smaller curvature is a ratio of two chance values.
+constexpr double least_significance = 3;
 
-struct Curvatures {
-  Information lateral, axial;
-
-  void operator+=(const Curvatures& other) {
-    lateral += other.lateral;
-    axial += other.axial;
-  }
-};
-
-Curvatures curvatures(const Cloud& cloud, const Kernel& kernel, const Job& job) {
-  return sum_pulls(Neighbourhood(cloud, 3, kernel, job), job, Curvatures{},
-                   [&](Curvatures& sums, Row, const Pull& pull) {
-                     sums.lateral.add(pull.lateral_curvature());
-                     sums.axial.add(pull.curvature[2]);
-                   });
+Information axial_information(const Cloud& cloud, const Kernel& kernel, const Job& job) {
+  return sum_pulls(Neighbourhood(cloud, 3, kernel, job), job, Information{},
+                   [&](Information& sums, Row, const Pull& pull) { sums.add(pull.curvature[2]); });
 }
 
 // The fall of the corrected z with the trace, as large as the blinks allow.
@@ -59,33 +44,24 @@ double stillness(const Cloud& cloud, const std::vector<double>& drift) {
 
 }  // namespace
 
-ZRange measure_z_range(Cloud cloud, Kernel kernel, float long_lag, bool rests_on_repeats,
-                       const Trace& trace, const Job& job) {
+ZRange measure_z_range(Cloud cloud, const Kernel& kernel, const Trace& trace, const Job& job) {
   std::erase_if(cloud, [](const Blink& blink) { return !Movie::is_known(blink.variance[1]); });
   if (cloud.empty()) return {1, 1};
   const std::vector<double>& drift = trace.value[2];
   std::vector<float> heights;
   for (const Blink& blink : cloud) heights.push_back(blink.position[2]);
   if (quantile(heights, 0.75) - quantile(heights, 0.25) < thin_layer) return {};
-  // Slow drift in z is seen over long lags, unless nothing lasts that long, and the error bars
-  // already allow for a chain of repeats.
-  const float short_lag = std::exchange(kernel.blind_frames, long_lag);
-  Curvatures whole = curvatures(cloud, kernel, job);
-  const bool is_clear = whole.lateral.significance() > clear_in_plane;
-  if (rests_on_repeats && !is_clear) {
-    kernel.blind_frames = short_lag;
-    whole = curvatures(cloud, kernel, job);
-  }
-  if (!(whole.axial.significance() > (is_clear ? least_in_z : 0))) return {1, 1};
+  const Information whole = axial_information(cloud, kernel, job);
+  if (!(whole.significance() > least_significance)) return {1, 1};
   Cloud shuffled = cloud;
   for (std::size_t i = 0; i < cloud.size(); ++i) {
     const Blink& other = cloud[scramble(i, 0) % cloud.size()];
     shuffled[i].position[2] =
         other.position[2] + static_cast<float>(drift[other.frame()] - drift[cloud[i].frame()]);
   }
-  return {std::clamp(curvatures(shuffled, kernel, job).axial.curvature / whole.axial.curvature, 0.0,
-                     1.0),
-          stillness(cloud, drift)};
+  return {
+      std::clamp(axial_information(shuffled, kernel, job).curvature / whole.curvature, 0.0, 1.0),
+      stillness(cloud, drift)};
 }
 
 }  // namespace undrift

@@ -17,8 +17,7 @@ struct ZRange {
   double stillness = 0;
 };
 
-/// `cloud` is corrected by about `trace`. `long_lag` is in frames.
-ZRange measure_z_range(Cloud cloud, Kernel kernel, float long_lag, bool rests_on_repeats,
-                       const Trace& trace, const Job& job);
+/// `cloud` is corrected by about `trace`.
+ZRange measure_z_range(Cloud cloud, const Kernel& kernel, const Trace& trace, const Job& job);
 
 }  // namespace undrift

@@ -71,6 +71,15 @@ void judge_camera(const LinkedMovie& linked, const Refined& refined, const Camer
     allow_for_pull(linked.movie, finding.held_back, axis, finding.trace);
 }
 
+ZRange z_range_of(const LinkedMovie& linked, const Refined& refined, const Job& job) {
+  // Slow drift in z is seen over long lags, unless the error bars already allow for nothing but a
+  // chain of repeats.
+  constexpr double bare_chain = 0.03;
+  Kernel kernel = refined.choice.kernel;
+  if (refined.response[0] > bare_chain) kernel.blind_frames = long_lag(linked);
+  return measure_z_range(refined.choice.sample, kernel, refined.trace, job);
+}
+
 void judge_z(const LinkedMovie& linked, const Refined& refined, ZRange range, Finding& finding) {
   const auto [held, stillness] = range;
   finding.objections.no_axial_detail =
@@ -125,9 +134,7 @@ Finding examine(const LinkedMovie& linked, const Refined& refined, const Job& jo
               [&] { rigidity = measure_rigidity(linked, refined.choice, sample, trace, job); },
               [&] { pull = measure_camera_pull(linked, sample, trace, kernel, job); },
               [&] {
-                if (linked.movie.dims == 2) return;
-                range = measure_z_range(refined.choice.sample, kernel, long_lag(linked),
-                                        refined.rests_on_repeats(), trace, job);
+                if (linked.movie.dims == 3) range = z_range_of(linked, refined, job);
               });
   against.broken = seen.broken;
   finding.unmatched = std::move(seen.unmatched);
