@@ -26,6 +26,8 @@ constexpr int placing_passes = 4;
 // over a precision shows in the image, and is worth more passes.
 constexpr double settled_move = 0.4;
 constexpr double finely_settled_move = 0.1;
+// Up to this many, another pass costs too little to be left out on a guess.
+constexpr std::size_t cheap_pass_blinks = 30'000;
 // The share that is left of a step that went wrong, and of those after it.
 constexpr double step_back = 0.3;
 // In kernel widths: the move after which the kernel is chosen, and the blinks are sorted, again.
@@ -37,6 +39,7 @@ constexpr double least_first_share = 1.0 / 12;
 constexpr double first_significance = 60;
 // The move after it is mostly new evidence, to which another pass would add at most this share.
 constexpr double left_of_new_move = 0.25;
+// With this much of the slowest cosine left, a rough measure of it will do.
 constexpr double ample_response = 0.6;
 // The halves' measure of the jitter is rough, so the smoother may find this many times as much.
 constexpr double jitter_headroom = 1.5;
@@ -176,8 +179,9 @@ class Refinement {
     // Moves that shrink fast foretell the next, unless the jitter is still being learned.
     const bool jitters = std::ranges::max(out_.motion.jitter_limit) > 0 &&
                          std::ranges::max(out_.motion.whole_freedom) > 1.5 * out_.motion.freedom;
-    return move < settled_move || (!jitters && !follows_thinned() && move < 2 * settled_move &&
-                                   2 * move * move / move_before_ < settled_move);
+    const bool foretells = cloud_.size() > cheap_pass_blinks && !jitters && !follows_thinned();
+    return move < settled_move ||
+           (foretells && move < 2 * settled_move && 2 * move * move / move_before_ < settled_move);
   }
 
   // The steps are then down to the noise of the choices that each pass makes anew.
