@@ -68,10 +68,10 @@ std::vector<int> cut_evenly(const Movie& movie, std::size_t count) {
     // Such a gap holds the bin's middle frame.
     const Row row = start[(cuts[bin] + cuts[bin + 1]) / 2];
     if (row == start[cuts[bin]] || row == start[cuts[bin + 1]]) continue;
-    const auto gap = std::ranges::equal_range(start, row);
-    if (std::ssize(gap) <= std::max(least_gap, (cuts[bin + 1] - cuts[bin]) / 2)) continue;
+    const auto [dark, lit] = std::equal_range(start.begin(), start.end(), row);
+    if (lit - dark <= std::max(least_gap, (cuts[bin + 1] - cuts[bin]) / 2)) continue;
     const bool is_early = row - start[cuts[bin]] < start[cuts[bin + 1]] - row;
-    cuts[is_early ? bin : bin + 1] = static_cast<int>(gap.end() - 1 - start.begin());
+    cuts[is_early ? bin : bin + 1] = static_cast<int>(lit - 1 - start.begin());
   }
   return cuts;
 }
