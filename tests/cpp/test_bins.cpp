@@ -26,7 +26,7 @@ Trace joined(const Drift& drift) {
   const Movie movie = steady_movie(2000);
   std::vector<int> cuts;
   for (int t = 0; t <= movie.frames(); t += 100) cuts.push_back(t);
-  const Bins bins(movie, cuts);
+  const Bins bins(movie.frame_start, cuts);
   Knots knots;
   for (const double time : bins.times) {
     knots[0].push_back(drift(time));
@@ -40,7 +40,7 @@ Trace joined(const Drift& drift) {
 TEST(no_bin_straddles_a_long_gap) {
   for (const int begin : {1010, 1050, 1090}) {
     const Movie movie = steady_movie(3000, {begin, begin + 700});
-    const std::vector<int> cuts = cut_evenly(movie, 23);
+    const std::vector<int> cuts = cut_evenly(movie.frame_start, 23);
     check(std::ranges::adjacent_find(cuts, std::greater_equal{}) == cuts.end(), "ascending");
     check(std::ranges::any_of(cuts, [&](int t) { return t >= begin && t <= begin + 700; }), "cut");
   }

@@ -327,3 +327,14 @@ def test_a_movie_of_mostly_empty_frames_keeps_its_accuracy_and_the_frame_of_its_
         assert np.searchsorted(scene.locs.frame, found.frame) == np.searchsorted(
             scene.locs.frame, frame
         )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_knock_between_channels_leaves_each_one_whole(seed):
+    stage = undrift.Stage(settle=150, walk=0.25, jumps=[(2000, 900)])
+    movie = undrift.simulate(
+        "sites", frames=4000, channels=2, in_turn=True, stage=stage, seed=seed
+    )
+    miss = undrift.estimate(movie.locs).values - movie.drift.values
+    for own in (miss[:2000], miss[2000:]):
+        assert np.abs(own - own.mean(0)).max() < 8

@@ -96,6 +96,23 @@ def test_a_handover_without_overlap_is_said_and_widens_the_error_bars(rng):
     assert error(drift, truth) < 2 * np.sqrt(np.mean(drift.stderr**2))
 
 
+@pytest.mark.parametrize("dims", [2, 3])
+@pytest.mark.parametrize(("step", "dark"), [(4000, 100), (5000, 0)])
+def test_beads_that_are_lost_together_are_known_again_by_their_pattern(rng, dims, step, dark):
+    truth = stage(rng, dims=dims)
+    truth[2000:, 1] += step
+    lit = (T < 2000 - dark) | (T >= 2000)
+    drift = beads(spots(rng, [truth + [0, 300 * k * k, 0][:dims] for k in range(4)], [lit] * 4))
+    assert (drift.verdict, len(drift.jumps)) == ("ok", 1)
+    assert (drift.values - truth)[lit].std(0).max() < 1.5
+
+
+def test_a_lone_bead_that_another_replaces_at_once_is_not_trusted(rng):
+    drift = beads(spots(rng, [stage(rng)] * 2, [T < 2000, T >= 2000]))
+    assert drift.verdict == "unreliable"
+    assert "lost all at once" in drift.reasons[0]
+
+
 def test_jitter_that_the_beads_share_is_followed(rng):
     truth = stage(rng) + rng.normal(0, 5, (FRAMES, 2))
     assert error(beads(spots(rng, [truth] * 4, sigma=2)), truth) < 1.2

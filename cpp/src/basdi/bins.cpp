@@ -45,25 +45,26 @@ std::vector<bool> mark_jumps(const Bins& bins, Knots& knots,
 
 }  // namespace
 
-Bins::Bins(const Movie& movie, std::vector<int> frames)
-    : cuts(std::move(frames)), of_frame(movie.frames()) {
+Bins::Bins(std::span<const Row> frame_start, std::vector<int> frames)
+    : cuts(std::move(frames)), of_frame(cuts.back()) {
   for (std::size_t bin = 0; bin + 1 < cuts.size(); ++bin) {
     // The middle of the bin weighs a little, so that an empty bin has a time too.
     double weight = 1e-6;
     double sum = weight * (cuts[bin] + cuts[bin + 1] - 1) / 2;
     for (int t = cuts[bin]; t < cuts[bin + 1]; ++t) {
       of_frame[t] = static_cast<int>(bin);
-      weight += movie.count(t);
-      sum += static_cast<double>(movie.count(t)) * t;
+      const double count = frame_start[t + 1] - frame_start[t];
+      weight += count;
+      sum += count * t;
     }
     times.push_back(sum / weight);
   }
 }
 
-std::vector<int> cut_evenly(const Movie& movie, std::size_t count) {
+std::vector<int> cut_evenly(std::span<const Row> frame_start, std::size_t count) {
   constexpr int least_gap = 20;
-  std::vector<int> cuts = movie.cut_by_rows(movie.size() / count + 1);
-  const std::vector<Row>& start = movie.frame_start;
+  const std::span<const Row> start = frame_start;
+  std::vector<int> cuts = cut_by_rows(start, (start.back() - start.front()) / count + 1);
   for (std::size_t bin = 1; bin + 2 < cuts.size(); ++bin) {
     // Such a gap holds the bin's middle frame.
     const Row row = start[(cuts[bin] + cuts[bin + 1]) / 2];

@@ -15,8 +15,8 @@
 namespace undrift {
 
 struct Bins {
-  /// `frames` ascend from 0 to the movie's length.
-  Bins(const Movie& movie, std::vector<int> frames);
+  /// `frame_start` is a Movie's, or a part of it, and `frames` ascend from 0 to its last index.
+  Bins(std::span<const Row> frame_start, std::vector<int> frames);
 
   /// Bin k holds the frames from cuts[k] up to cuts[k + 1].
   std::vector<int> cuts;
@@ -30,7 +30,7 @@ struct Bins {
 
 /// Cuts for about `count` bins of as many rows each. A stage often moves while the movie is dark,
 /// so a cut goes to each gap that would fill most of a bin.
-std::vector<int> cut_evenly(const Movie& movie, std::size_t count);
+std::vector<int> cut_evenly(std::span<const Row> frame_start, std::size_t count);
 
 /// One value for each bin and axis, in nm; empty for z in 2D.
 using Knots = std::array<std::vector<double>, 3>;

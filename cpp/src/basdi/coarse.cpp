@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "basdi/bins.hpp"
 #include "basdi/follow.hpp"
+#include "data/compare.hpp"
 #include "data/sample.hpp"
 #include "runtime/numbers.hpp"
 #include "runtime/scramble.hpp"
@@ -24,6 +26,8 @@ constexpr double enough_predictive_z = 1.5;
 constexpr double usual_bins = 192;
 constexpr double least_bin_blinks = 20;
 constexpr double most_bin_blinks = 200;
+// An outline, and an epoch however short, takes this share of the blinks and of the bins.
+constexpr double outline_share = 1.0 / 3;
 // A finer grid first tries this share of the sample.
 constexpr double quick_share = 1.0 / 3;
 // The first grid has this many pixels across the field, and the last one pixels of this many
@@ -89,18 +93,25 @@ void drop_zigzags(std::vector<double>& knots, double least_jump) {
   }
 }
 
+// The frames between two seams, counted from their first.
+struct Epoch {
+  const Movie& movie;
+  const Field& field;
+  std::span<const Row> frame_start;
+  const Cloud& cloud;
+};
+
 class Descent {
  public:
-  Descent(const Movie& movie, const Field& field, const Cloud& cloud, double size, double work,
-          const Job& job)
-      : movie_(movie),
-        field_(field),
-        cloud_(cloud),
+  Descent(const Epoch& epoch, double size, double work, const Job& job)
+      : movie_(epoch.movie),
+        field_(epoch.field),
+        cloud_(epoch.cloud),
         size_(size),
         job_(job),
-        bins_(movie, cuts(work)) {
-    for (int axis = 0; axis < movie.dims; ++axis) knots_[axis].resize(bins_.size());
-    found_.trace = Trace(movie.dims, movie.frames());
+        bins_(epoch.frame_start, cut_evenly(epoch.frame_start, count_bins(work))) {
+    for (int axis = 0; axis < movie_.dims; ++axis) knots_[axis].resize(bins_.size());
+    found_.trace = Trace(movie_.dims, bins_.cuts.back());
   }
 
   [[nodiscard]] double bins() const { return static_cast<double>(bins_.size()); }
@@ -131,11 +142,11 @@ class Descent {
  private:
   [[nodiscard]] double finest() const { return finest_pixel * movie_.precision[0]; }
 
-  [[nodiscard]] std::vector<int> cuts(double work) const {
+  [[nodiscard]] std::size_t count_bins(double work) const {
     const double points = std::min(static_cast<double>(cloud_.size()), size_);
     const double bins = std::max(std::clamp(points / least_bin_blinks, 8.0, work * usual_bins),
                                  points / most_bin_blinks);
-    return cut_evenly(movie_, static_cast<std::size_t>(bins));
+    return static_cast<std::size_t>(bins);
   }
 
   // A quick look, with fewer blinks or a narrower window, counts if the bins match amply.
@@ -146,7 +157,8 @@ class Descent {
     const double affordable = is_last ? static_cast<double>(cloud_.size()) / 12 : 0;
     const double few = std::max({quick_share * size_, least_bin_blinks * bins(), affordable});
     const auto match = [&](int radius, double size) {
-      return follow(lateral(pixel, radius, size), bins_.times, radius, job_, is_last);
+      Followed followed = follow(lateral(pixel, radius, size), bins_.times, radius, job_, is_last);
+      return followed;
     };
     if (tries_quickly_ && may_hurry && (wide || 1.5 * few < all)) {
       Followed quick = match(narrow_radius, few);
@@ -269,21 +281,16 @@ class Descent {
   CoarseTrace found_;
 };
 
-}  // namespace
-
-CoarseTrace search_coarsely(const Movie& movie, const Field& field, const Cloud& cloud, Job& job,
-                            Detail detail) {
-  job.report("searching", 0);
-  const auto count = static_cast<double>(cloud.size());
-  const double work = detail == Detail::outline ? 1.0 / 3 : 1;
+CoarseTrace search_epoch(const Epoch& epoch, double work, const Job& job) {
+  const auto count = static_cast<double>(epoch.cloud.size());
   for (double size = work * std::clamp(least_share * count, first_sample, largest_sample);;
        size *= 4) {
-    Descent descent(movie, field, cloud, size, work, job);
+    Descent descent(epoch, size, work, job);
     CoarseTrace found = descent.run(false);
     // Coarse grids can slip by the period of a regular structure, which leaves the last one rough.
     // Alone, the finest keeps to the nearest peak from bin to bin.
     if (descent.roughness() > rough_share) {
-      Descent fine(movie, field, cloud, size, work, job);
+      Descent fine(epoch, size, work, job);
       CoarseTrace other = fine.run(true);
       const bool sure = other.predictive_z >= enough_predictive_z * std::sqrt(fine.bins());
       const bool better = fine.roughness() < rough_share || other.predictive_z > found.predictive_z;
@@ -292,6 +299,46 @@ CoarseTrace search_coarsely(const Movie& movie, const Field& field, const Cloud&
     const bool clear = found.predictive_z >= enough_predictive_z * std::sqrt(descent.bins());
     if (clear || size >= count || size >= largest_sample) return found;
   }
+}
+
+// Carries `whole` on with the frames of `next`, from where it has come to.
+void append(const CoarseTrace& next, CoarseTrace& whole) {
+  const int first = whole.trace.frames();
+  for (int axis = 0; axis < next.trace.dims(); ++axis) {
+    std::vector<double>& value = whole.trace.value[axis];
+    const double offset = value.back() - next.trace.value[axis].front();
+    for (const double own : next.trace.value[axis]) value.push_back(own + offset);
+    whole.trace.variance[axis].resize(value.size());
+  }
+  for (const int jump : next.trace.jumps) whole.trace.jumps.push_back(first + jump);
+  whole.predictive_z = std::max(whole.predictive_z, next.predictive_z);
+  whole.ample &= next.ample;
+}
+
+}  // namespace
+
+// Channels that take turns share no image, so a bin across their seam would belong to neither.
+CoarseTrace search_coarsely(const LinkedMovie& linked, const Cloud& cloud, Job& job,
+                            Detail detail) {
+  job.report("searching", 0);
+  const Movie& movie = linked.movie;
+  const double work = detail == Detail::outline ? outline_share : 1;
+  if (linked.seams.empty())
+    return search_epoch({movie, linked.field, movie.frame_start, cloud}, work, job);
+  const std::vector<Interval> epochs = linked.epochs();
+  std::vector<CoarseTrace> found(epochs.size());
+  job.for_each(epochs.size(), [&](std::size_t k) {
+    const Interval frames = epochs[k];
+    Cloud own(cloud.begin() + first_from(cloud, frames.begin),
+              cloud.begin() + first_from(cloud, frames.end));
+    std::erase_if(own, [&](const Blink& blink) { return !frames.holds(blink.frame()); });
+    for (Blink& blink : own) blink.time -= static_cast<float>(frames.begin);
+    const auto starts = std::span(movie.frame_start).subspan(frames.begin, frames.size() + 1);
+    const double share = std::max(share_of_rows(movie, {&frames, 1}), outline_share);
+    found[k] = search_epoch({movie, linked.field, starts, own}, work * share, job);
+  });
+  for (const CoarseTrace& next : std::span(found).subspan(1)) append(next, found[0]);
+  return std::move(found[0]);
 }
 
 }  // namespace undrift

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "data/blinks.hpp"
-#include "data/field.hpp"
-#include "data/movie.hpp"
+#include "data/linked.hpp"
 #include "data/trace.hpp"
 #include "runtime/job.hpp"
 
@@ -22,8 +21,8 @@ struct CoarseTrace {
 /// An `outline` has a third of the steps in time, for a third of the work.
 enum class Detail { full, outline };
 
-/// `cloud` holds the blinks before any correction.
-CoarseTrace search_coarsely(const Movie& movie, const Field& field, const Cloud& cloud, Job& job,
+/// `cloud` holds some or all of the movie's blinks, before any correction.
+CoarseTrace search_coarsely(const LinkedMovie& linked, const Cloud& cloud, Job& job,
                             Detail detail = Detail::full);
 
 }  // namespace undrift

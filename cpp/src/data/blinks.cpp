@@ -138,11 +138,16 @@ void locate_piece(const Movie& movie, const Links& links, std::size_t piece, con
 
 }  // namespace
 
+std::ptrdiff_t first_from(const Cloud& cloud, int frame) {
+  const auto is_earlier = [&](const Blink& blink) { return blink.frame() < frame; };
+  return std::ranges::partition_point(cloud, is_earlier) - cloud.begin();
+}
+
 Links link_blinks(const Movie& movie, std::span<const int> jumps, bool link, const Job& job,
                   Links earlier) {
   Links links;
-  links.cuts =
-      movie.cut_by_rows(std::max(piece_rows, least_piece_frames * movie.size() / movie.frames()));
+  links.cuts = cut_by_rows(
+      movie.frame_start, std::max(piece_rows, least_piece_frames * movie.size() / movie.frames()));
   links.cuts.insert(links.cuts.end(), jumps.begin(), jumps.end());
   std::ranges::sort(links.cuts);
   links.cuts.erase(std::unique(links.cuts.begin(), links.cuts.end()), links.cuts.end());

@@ -45,6 +45,10 @@ struct Blink {
 
 using Cloud = Buffer<Blink>;
 
+/// The index of the first blink from `frame` on. Blinks are in the order in which they start, which
+/// is near enough to that of their times.
+std::ptrdiff_t first_from(const Cloud& cloud, int frame);
+
 /// Which rows of a movie belong together. No blink crosses a cut, so that the pieces between the
 /// cuts can be worked on at once.
 struct Links {

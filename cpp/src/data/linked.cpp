@@ -41,11 +41,11 @@ std::vector<int> seams_of(const Movie& movie) {
   return seams;
 }
 
-LinkedMovie::LinkedMovie(const Movie& rows, const Job& job)
+LinkedMovie::LinkedMovie(const Movie& rows, const Job& job, bool may_link)
     : movie(rows),
       field(rows),
       seams(seams_of(rows)),
-      links(link_blinks(rows, {}, rows.has_blinks, job)) {}
+      links(link_blinks(rows, {}, may_link && rows.has_blinks, job)) {}
 
 std::vector<Interval> runs_between(std::span<const int> seams, int frames) {
   std::vector<Interval> runs{{0, frames}};

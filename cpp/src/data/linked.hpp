@@ -19,7 +19,8 @@ std::vector<Interval> runs_between(std::span<const int> seams, int frames);
 
 /// `movie` must outlive it, and must not be empty.
 struct LinkedMovie {
-  LinkedMovie(const Movie& rows, const Job& job);
+  /// Unless it `may_link`, every row is a blink.
+  LinkedMovie(const Movie& rows, const Job& job, bool may_link = true);
 
   /// Fills `cloud` with the blinks, corrected by `trace`, or as the camera saw them.
   void locate(const Trace& trace, const Job& job) {

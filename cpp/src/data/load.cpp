@@ -227,7 +227,7 @@ void presort(std::span<const float> y, Row first, std::vector<std::pair<float, R
 }
 
 void sort_within_frames(Movie& movie, const Job& job) {
-  const std::vector<int> cuts = movie.cut_by_rows(piece_rows);
+  const std::vector<int> cuts = cut_by_rows(movie.frame_start, piece_rows);
   const Buffer<float>& x = movie.position[0];
   const Buffer<float>& y = movie.position[1];
   const auto before = [&](const std::pair<float, Row>& a, const std::pair<float, Row>& b) {

@@ -29,13 +29,15 @@ int Movie::frame_of(Row row) const {
   return static_cast<int>(std::ranges::upper_bound(frame_start, row) - frame_start.begin()) - 1;
 }
 
-std::vector<int> Movie::cut_by_rows(std::size_t rows) const {
+std::vector<int> cut_by_rows(std::span<const Row> frame_start, std::size_t rows) {
+  const auto last = frame_start.end() - 1;
   std::vector<int> cuts{0};
-  for (int frame = 1; frame < frames(); ++frame) {
-    if (frame_start[frame] - frame_start[cuts.back()] >= rows) cuts.push_back(frame);
+  for (auto cut = frame_start.begin(); cut != last;) {
+    const auto next = std::lower_bound(cut + 1, last, *cut + rows);
+    if (next == last && cuts.size() > 1 && 2 * std::size_t{*last - *cut} < rows) cuts.pop_back();
+    cuts.push_back(static_cast<int>(next - frame_start.begin()));
+    cut = next;
   }
-  if (cuts.size() > 1 && 2 * (size() - frame_start[cuts.back()]) < rows) cuts.pop_back();
-  cuts.push_back(frames());
   return cuts;
 }
 

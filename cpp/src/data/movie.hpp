@@ -73,15 +73,15 @@ struct Movie {
     return axis < 2 ? lateral_variance : axial_variance;
   }
 
-  /// Frame numbers, from 0 to frames(), that cut the movie into runs of about `rows` rows.
-  [[nodiscard]] std::vector<int> cut_by_rows(std::size_t rows) const;
-
   /// A movie of the same frames with only the given rows, which must ascend.
   [[nodiscard]] Movie select(std::span<const Row> rows) const;
 
   /// Takes out the given rows, which must ascend. Later rows move up; the frames stay.
   void remove(std::span<const Row> rows);
 };
+
+/// Frame numbers, from 0 to the last of `frame_start`, that cut it into runs of about `rows` rows.
+std::vector<int> cut_by_rows(std::span<const Row> frame_start, std::size_t rows);
 
 /// Checks the table, leaves out and counts its unusable rows, and measures the precision.
 /// Throws Error if no row is left, or beyond `limits`. A table with times gets a clock of its own,

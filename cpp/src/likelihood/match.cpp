@@ -30,11 +30,6 @@ struct Tally {
 
 }  // namespace
 
-std::ptrdiff_t first_from(const Cloud& cloud, int frame) {
-  const auto is_earlier = [&](const Blink& blink) { return blink.frame() < frame; };
-  return std::ranges::partition_point(cloud, is_earlier) - cloud.begin();
-}
-
 double log_likelihood(const Cloud& cloud, int dims, const Kernel& kernel, const Job& job) {
   const std::vector<float> fits =
       kernel.log_likelihoods(Neighbourhood(cloud, dims, kernel, job).densities(job));

@@ -19,10 +19,6 @@ using Shift = std::array<double, 3>;
 /// In log-likelihood: what a jump must gain to be believed, among all that could have been found.
 constexpr double least_jump_gain = 12;
 
-/// The index of the first blink from `frame` on. Blinks are in the order in which they start, which
-/// is near enough to that of their times.
-std::ptrdiff_t first_from(const Cloud& cloud, int frame);
-
 /// Of the corrected blinks under their own image, with each pair counted once.
 double log_likelihood(const Cloud& cloud, int dims, const Kernel& kernel, const Job& job);
 

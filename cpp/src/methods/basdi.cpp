@@ -48,7 +48,7 @@ Bins bin_frames(const Movie& movie, int binning, std::vector<int> cuts) {
   cuts.push_back(movie.frames());
   std::ranges::sort(cuts);
   cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
-  return {movie, std::move(cuts)};
+  return {movie.frame_start, std::move(cuts)};
 }
 
 }  // namespace
@@ -60,11 +60,10 @@ class BasdiRun::State {
       : options_(options),
         job_(options),
         movie_(load_sample(locs)),
-        field_(movie_),
-        links_(link_blinks(movie_, {}, method.leave_out && movie_.has_blinks, job_)),
-        bins_(movie_, {0, movie_.frames()}) {
-    locate_blinks(movie_, links_, Trace(movie_.dims, movie_.frames()), raw_, job_);
-    Trace start = search_coarsely(movie_, field_, raw_, job_).trace;
+        raw_(movie_, job_, method.leave_out),
+        bins_(movie_.frame_start, {0, movie_.frames()}) {
+    raw_.locate_raw(job_);
+    Trace start = search_coarsely(raw_, raw_.cloud, job_).trace;
     Choice choice = survey(start, std::nullopt);
     // The drift that is left blurs the image, which then seems to need more smoothing than it does.
     for (int pilot = 0; pilot < most_pilots && choice.kernel.step > 0; ++pilot) {
@@ -77,7 +76,7 @@ class BasdiRun::State {
       if (choice.kernel.step >= step) break;
     }
     lay_out(method, start, choice);
-    if (used_.keep_image) require_theta_fits(field_, movie_.channels, axes_[0].pixel);
+    if (used_.keep_image) require_theta_fits(raw_.field, movie_.channels, axes_[0].pixel);
   }
 
   [[nodiscard]] const std::vector<Round>& schedule() const { return used_.schedule; }
@@ -121,7 +120,7 @@ class BasdiRun::State {
 
   [[nodiscard]] Cloud corrected(const Trace& trace) const {
     Cloud cloud;
-    locate_blinks(movie_, links_, trace, cloud, job_);
+    locate_blinks(movie_, raw_.links, trace, cloud, job_);
     return cloud;
   }
 
@@ -133,7 +132,7 @@ class BasdiRun::State {
     Movie outline;
     outline.frame_start = movie_.frame_start;
     Choice choice =
-        choose_kernel(outline, field_, cloud, start, previous ? &*previous : nullptr, job_);
+        choose_kernel(outline, raw_.field, cloud, start, previous ? &*previous : nullptr, job_);
     place_jumps(movie_, cloud, choice.kernel, start, job_);
     return choice;
   }
@@ -157,10 +156,11 @@ class BasdiRun::State {
       axes.em.scoring = {{}, false, used_.leave_out, static_cast<float>(temperature)};
     }
 
-    mark_edges(cloud, field_, start, std::min(2 * kernel_.radius(), field_.side() / 10), job_);
-    for (std::size_t i = 0; i < cloud.size(); ++i) raw_[i].at_edge = cloud[i].at_edge;
+    mark_edges(cloud, raw_.field, start, std::min(2 * kernel_.radius(), raw_.field.side() / 10),
+               job_);
+    for (std::size_t i = 0; i < cloud.size(); ++i) raw_.cloud[i].at_edge = cloud[i].at_edge;
     Em& em = axes_[0].em;
-    em.grid = to_grid(raw_, bins_, [&](const Blink& blink, int) {
+    em.grid = to_grid(raw_.cloud, bins_, [&](const Blink& blink, int) {
       const auto cell = [&](int axis) {
         return cell_of(static_cast<float>(blink.position[axis] / pixel));
       };
@@ -214,9 +214,9 @@ class BasdiRun::State {
     Trace lateral = trace();
     std::ranges::fill(lateral.value[2], 0);
     const double pixel = axes_[1].pixel;
-    em.grid = to_axial_grid(raw_, bins_, lateral, axial_cell * kernel_.width(), pixel);
+    em.grid = to_axial_grid(raw_.cloud, bins_, lateral, axial_cell * kernel_.width(), pixel);
     em.scoring.background.assign(em.grid.layers,
-                                 static_cast<float>(pixel / (field_.width(2) + pixel)));
+                                 static_cast<float>(pixel / (raw_.field.width(2) + pixel)));
   }
 
   // In pixels: more than the random walk will move between two bins.
@@ -273,7 +273,7 @@ class BasdiRun::State {
   }
 
   [[nodiscard]] Theta theta(const Trace& found, const Drift& drift) const {
-    Theta theta = render_theta(axes_[0].em, field_, axes_[0].pixel, job_);
+    Theta theta = render_theta(axes_[0].em, raw_.field, axes_[0].pixel, job_);
     for (int axis = 0; axis < 2; ++axis) {
       double zero = 0;
       for (std::size_t t = 0; t < drift.frames(); ++t) {
@@ -291,9 +291,7 @@ class BasdiRun::State {
   std::vector<Spot> spots_;
   std::vector<SpotTrack> tracks_;
   Movie movie_;
-  Field field_;
-  Links links_;
-  Cloud raw_;
+  LinkedMovie raw_;
   Kernel kernel_;
   Bins bins_;
   std::vector<Axes> axes_;

@@ -67,7 +67,7 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, Jo
     for (std::size_t i = 0; i < judged.blinks.size(); ++i) {
       if (judged.density[i] <= limit) quiet.push_back(judged.blinks[i]);
     }
-    CoarseTrace found = search_coarsely(movie, linked.field, quiet, job, detail);
+    CoarseTrace found = search_coarsely(linked, quiet, job, detail);
     // An outline blurs a fast drift, so that a few marks can hold it, though not amply.
     if (found.predictive_z < least_predictive_z || (detail == Detail::outline && !found.ample))
       return std::pair{Answer::nothing, Trace()};
@@ -244,7 +244,7 @@ Finding follow_sample(Movie& movie, Job& job) {
 void remove_camera_marks(Movie& movie, Job& job) {
   LinkedMovie linked(movie, job);
   linked.locate_raw(job);
-  const CoarseTrace pilot = search_coarsely(movie, linked.field, linked.cloud, job);
+  const CoarseTrace pilot = search_coarsely(linked, linked.cloud, job);
   if (pilot.predictive_z < least_predictive_z) return;
   linked.locate(pilot.trace, job);
   const Kernel kernel = narrowest_kernel(movie, linked.cloud);

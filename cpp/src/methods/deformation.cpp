@@ -172,7 +172,7 @@ std::optional<Refined> follow_region(const LinkedMovie& linked, const Trace& tra
   const Movie part = movie_of(blinks, movie, length);
   LinkedMovie own(part, job);
   own.locate_raw(job);
-  CoarseTrace start = search_coarsely(part, own.field, own.cloud, job, Detail::outline);
+  CoarseTrace start = search_coarsely(own, own.cloud, job, Detail::outline);
   if (start.predictive_z < least_predictive_z) return std::nullopt;
   // Most outlines are noise, or a slide along a filament, and fit worse than none.
   const double gain = gain_from(unbinned(start.trace, length, movie.frames()), blinks, kernel, job);

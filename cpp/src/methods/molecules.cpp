@@ -67,7 +67,7 @@ class Candidates {
 
   void from_grids() {
     linked_.locate_raw(job_);
-    CoarseTrace start = search_coarsely(linked_.movie, linked_.field, linked_.cloud, job_);
+    CoarseTrace start = search_coarsely(linked_, linked_.cloud, job_);
     if (start.predictive_z >= least_predictive_z) {
       const bool is_sure = start.ample && start.trace.jumps.empty();
       add(std::move(start.trace), is_sure);

@@ -101,7 +101,8 @@ Turns tie_turns(const Movie& movie, std::span<const SpotTrack> tracks, Finding& 
     }
     for (int t = 0; t < trace.frames(); ++t) {
       if (loose_z) {
-        turns.mean_focus_variance += doubt[t] * movie.count(t) / static_cast<double>(movie.size());
+        turns.mean_focus_variance +=
+            doubt[t] * share_of_rows(movie, std::array{Interval{t, t + 1}});
       } else {
         trace.variance[axis][t] += doubt[t];
       }

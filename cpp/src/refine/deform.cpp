@@ -335,7 +335,7 @@ void DeformationFit::add_variance(Trace& trace) const {
 }
 
 void straighten(const Deformation& deformation, Movie& movie, const Job& job) {
-  const std::vector<int> cuts = movie.cut_by_rows(1 << 13);
+  const std::vector<int> cuts = cut_by_rows(movie.frame_start, 1 << 13);
   const Displacement displacement(deformation);
   job.for_each(cuts.size() - 1, [&](std::size_t piece) {
     with_wide_vectors([&] {

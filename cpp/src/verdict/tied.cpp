@@ -167,7 +167,10 @@ void explain_turns(const Movie& movie, const Turns& turns, Drift& drift) {
   const std::vector<Tie>& ties = drift.channel_ties = turns.ties;
   const auto first = std::ranges::find_if(ties, &Tie::used);
   if (first == ties.end() || drift.verdict == Verdict::unreliable) return;
-  drift.reasons.push_back("Channels that take turns are tied to each other, first at " +
+  drift.reasons.push_back(std::string(movie.channels > 1
+                                          ? "Channels that take turns"
+                                          : "Parts between which the beads were lost") +
+                          " are tied to each other, first at " +
                           moment_text(movie, first->between[1]) + " by " + means_of(*first) + ".");
   if (turns.focus_variance.empty() || drift.blind_z) return;
   for (std::size_t t = 0; t < drift.frames(); ++t) {
