@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "runtime/numbers.hpp"
@@ -105,23 +104,6 @@ Trace join_knots(const Bins& bins, const Knots& knots, const std::array<double, 
     }
   }
   return trace;
-}
-
-GridPoints to_grid(std::span<const Blink> blinks, const Bins& bins,
-                   const std::function<GridPoint(const Blink&, int frame)>& place) {
-  GridPoints grid;
-  grid.bin_start.assign(bins.size() + 1, 0);
-  for (const Blink& blink : blinks) {
-    ++grid.bin_start[bins.of_frame[blink.frame()] + 1];
-    grid.layers = std::max(grid.layers, blink.layer + 1);
-  }
-  std::partial_sum(grid.bin_start.begin(), grid.bin_start.end(), grid.bin_start.begin());
-  std::vector<Row> next = grid.bin_start;
-  grid.points.resize(blinks.size());
-  for (const Blink& blink : blinks) {
-    grid.points[next[bins.of_frame[blink.frame()]]++] = place(blink, blink.frame());
-  }
-  return grid;
 }
 
 GridPoints to_axial_grid(std::span<const Blink> blinks, const Bins& bins, const Trace& trace,

@@ -1,8 +1,9 @@
 // Runs of frames that share one shift, and the trace that joins them.
 #pragma once
 
+#include <algorithm>
 #include <array>
-#include <functional>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "data/field.hpp"
 #include "data/movie.hpp"
 #include "data/trace.hpp"
+#include "kernels/wide.hpp"
 
 namespace undrift {
 
@@ -39,9 +41,24 @@ using Knots = std::array<std::vector<double>, 3>;
 /// around it account for is kept as a jump, at the cut between its bins.
 Trace join_knots(const Bins& bins, const Knots& knots, const std::array<double, 3>& least_jump);
 
-/// The blinks by bin. `place` gives each one's pixel, and whether it is scored.
-GridPoints to_grid(std::span<const Blink> blinks, const Bins& bins,
-                   const std::function<GridPoint(const Blink&, int frame)>& place);
+/// The blinks by bin. `place(blink, frame)` gives each one's pixel, and whether it is scored.
+template <class Place>
+GridPoints to_grid(std::span<const Blink> blinks, const Bins& bins, const Place& place) {
+  GridPoints grid;
+  grid.bin_start.assign(bins.size() + 1, 0);
+  for (const Blink& blink : blinks) {
+    ++grid.bin_start[bins.of_frame[blink.frame()] + 1];
+    grid.layers = std::max(grid.layers, blink.layer + 1);
+  }
+  std::partial_sum(grid.bin_start.begin(), grid.bin_start.end(), grid.bin_start.begin());
+  std::vector<Row> next = grid.bin_start;
+  grid.points.resize(blinks.size());
+  with_wide_vectors([&] {
+    for (const Blink& blink : blinks)
+      grid.points[next[bins.of_frame[blink.frame()]]++] = place(blink, blink.frame());
+  });
+  return grid;
+}
 
 /// A flat grid for z, of the blinks corrected by `trace`. Each cell of `cell_side` nm in the plane
 /// is a row.

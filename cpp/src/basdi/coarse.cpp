@@ -99,6 +99,7 @@ struct Epoch {
   const Field& field;
   std::span<const Row> frame_start;
   const Cloud& cloud;
+  Detail detail;
 };
 
 class Descent {
@@ -108,6 +109,7 @@ class Descent {
         field_(epoch.field),
         cloud_(epoch.cloud),
         size_(size),
+        is_outline_(epoch.detail == Detail::outline),
         job_(job),
         bins_(epoch.frame_start, cut_evenly(epoch.frame_start, count_bins(work))) {
     for (int axis = 0; axis < movie_.dims; ++axis) knots_[axis].resize(bins_.size());
@@ -160,6 +162,8 @@ class Descent {
       Followed followed = follow(lateral(pixel, radius, size), bins_.times, radius, job_, is_last);
       return followed;
     };
+    // An outline is not worth a wider window than the coarsest grid's.
+    wide &= !(may_hurry && is_outline_);
     if (tries_quickly_ && may_hurry && (wide || 1.5 * few < all)) {
       Followed quick = match(narrow_radius, few);
       if (quick.ample) return quick;
@@ -194,17 +198,24 @@ class Descent {
   GridPoints lateral(double pixel, int radius, double size) {
     resample(pixel, size);
     const double per_pixel = 1 / pixel;
-    return to_grid(sample_, bins_, [&](const Blink& blink, int frame) {
-      GridPoint point{{}, blink.layer, true};
-      for (int axis = 0; axis < 2; ++axis) {
-        const float raw = blink.position[axis];
-        point.pixel[axis] =
-            cell_of(static_cast<float>((raw - found_.trace.value[axis][frame]) * per_pixel));
-        // The window of a point nearer the edge would look past the camera's field.
-        const double margin = std::min((radius + 2) * pixel, 0.15 * field_.width(axis));
-        point.scored &= raw >= field_.low[axis] + margin && raw <= field_.high[axis] - margin;
-      }
-      return point;
+    std::array<float, 2> low{}, high{};
+    for (int axis = 0; axis < 2; ++axis) {
+      // The window of a point nearer the edge would look past the camera's field.
+      const auto margin =
+          static_cast<float>(std::min((radius + 2) * pixel, 0.15 * field_.width(axis)));
+      low[axis] = field_.low[axis] + margin;
+      high[axis] = field_.high[axis] - margin;
+    }
+    const std::array drift{found_.trace.value[0].data(), found_.trace.value[1].data()};
+    return to_grid(sample_, bins_, [=](const Blink& blink, int frame) {
+      const auto pixel_of = [&](int axis) {
+        return cell_of(static_cast<float>((blink.position[axis] - drift[axis][frame]) * per_pixel));
+      };
+      const auto beyond = [&](int axis) {
+        return std::max(low[axis] - blink.position[axis], blink.position[axis] - high[axis]);
+      };
+      return GridPoint{
+          {pixel_of(0), pixel_of(1)}, blink.layer, std::max(beyond(0), beyond(1)) <= 0};
     });
   }
 
@@ -270,6 +281,7 @@ class Descent {
   const Field& field_;
   const Cloud& cloud_;
   double size_;
+  bool is_outline_;
   const Job& job_;
   Bins bins_;
   Cloud sample_;
@@ -301,20 +313,6 @@ CoarseTrace search_epoch(const Epoch& epoch, double work, const Job& job) {
   }
 }
 
-// Carries `whole` on with the frames of `next`, from where it has come to.
-void append(const CoarseTrace& next, CoarseTrace& whole) {
-  const int first = whole.trace.frames();
-  for (int axis = 0; axis < next.trace.dims(); ++axis) {
-    std::vector<double>& value = whole.trace.value[axis];
-    const double offset = value.back() - next.trace.value[axis].front();
-    for (const double own : next.trace.value[axis]) value.push_back(own + offset);
-    whole.trace.variance[axis].resize(value.size());
-  }
-  for (const int jump : next.trace.jumps) whole.trace.jumps.push_back(first + jump);
-  whole.predictive_z = std::max(whole.predictive_z, next.predictive_z);
-  whole.ample &= next.ample;
-}
-
 }  // namespace
 
 // Channels that take turns share no image, so a bin across their seam would belong to neither.
@@ -324,7 +322,7 @@ CoarseTrace search_coarsely(const LinkedMovie& linked, const Cloud& cloud, Job& 
   const Movie& movie = linked.movie;
   const double work = detail == Detail::outline ? outline_share : 1;
   if (linked.seams.empty())
-    return search_epoch({movie, linked.field, movie.frame_start, cloud}, work, job);
+    return search_epoch({movie, linked.field, movie.frame_start, cloud, detail}, work, job);
   const std::vector<Interval> epochs = linked.epochs();
   std::vector<CoarseTrace> found(epochs.size());
   job.for_each(epochs.size(), [&](std::size_t k) {
@@ -335,10 +333,18 @@ CoarseTrace search_coarsely(const LinkedMovie& linked, const Cloud& cloud, Job& 
     for (Blink& blink : own) blink.time -= static_cast<float>(frames.begin);
     const auto starts = std::span(movie.frame_start).subspan(frames.begin, frames.size() + 1);
     const double share = std::max(share_of_rows(movie, {&frames, 1}), outline_share);
-    found[k] = search_epoch({movie, linked.field, starts, own}, work * share, job);
+    found[k] = search_epoch({movie, linked.field, starts, own, detail}, work * share, job);
   });
-  for (const CoarseTrace& next : std::span(found).subspan(1)) append(next, found[0]);
-  return std::move(found[0]);
+  CoarseTrace whole{{}, 0, true};
+  for (const CoarseTrace& next : found) {
+    whole.trace.append(next.trace);
+    whole.predictive_z = std::max(whole.predictive_z, next.predictive_z);
+    whole.ample &= next.ample;
+  }
+  for (int axis = 0; axis < movie.dims; ++axis) {
+    for (const int seam : linked.seams) close_seam(seam, 0, axis, whole.trace);
+  }
+  return whole;
 }
 
 }  // namespace undrift

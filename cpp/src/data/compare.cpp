@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "data/field.hpp"
 #include "kernels/wide.hpp"
@@ -110,6 +111,16 @@ Movie band_of(const Movie& movie, const Trace& trace, double from, double to) {
     rows.resize(kept);
   }
   return movie.select(rows);
+}
+
+Movie part_of(const Movie& movie, Interval frames) {
+  std::vector<Row> rows(movie.frame_start[frames.end] - movie.frame_start[frames.begin]);
+  std::iota(rows.begin(), rows.end(), movie.frame_start[frames.begin]);
+  Movie part = movie.select(rows);
+  part.frame_start = {part.frame_start.begin() + frames.begin,
+                      part.frame_start.begin() + frames.end + 1};
+  part.first_frame += frames.begin;
+  return part;
 }
 
 Movie without_z(const Movie& movie) {

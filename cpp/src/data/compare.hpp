@@ -40,4 +40,7 @@ Movie band_of(const Movie& movie, const Trace& trace, double from, double to);
 
 Movie without_z(const Movie& movie);
 
+/// Some of its frames, counted from their first.
+Movie part_of(const Movie& movie, Interval frames);
+
 }  // namespace undrift

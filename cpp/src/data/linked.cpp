@@ -12,16 +12,22 @@ void find_seams(const Movie& movie, Interval frames, std::vector<int>& seams) {
   const Row first = movie.frame_start[frames.begin];
   const Row last = movie.frame_start[frames.end];
   std::vector<Row> before(movie.channels), after(movie.channels);
-  for (Row row = first; row < last; ++row) ++after[movie.channel[row]];
+  const auto for_runs = [&](Row from, Row to, const auto& take) {
+    for (Row next = from; from < to; from = next) {
+      while (next < to && movie.channel[next] == movie.channel[from]) ++next;
+      take(movie.channel[from], next - from);
+    }
+  };
+  for_runs(first, last, [&](int channel, Row rows) { after[channel] += rows; });
+  if (std::ranges::max(after) == last - first) return;
   double fewest = stray_share;
   double strays = 0;
   int seam = 0;
   for (int t = frames.begin + 1; t < frames.end; ++t) {
-    for (Row row = movie.frame_start[t - 1]; row < movie.frame_start[t]; ++row) {
-      const int channel = movie.channel[row];
-      strays -= std::min(before[channel]++, after[channel]--);
-      strays += std::min(before[channel], after[channel]);
-    }
+    for_runs(movie.frame_start[t - 1], movie.frame_start[t], [&](int channel, Row rows) {
+      strays -= std::min(before[channel], after[channel]);
+      strays += std::min(before[channel] += rows, after[channel] -= rows);
+    });
     const Row shorter = std::min(movie.frame_start[t] - first, last - movie.frame_start[t]);
     if (movie.count(t) == 0 || !(strays < fewest * shorter)) continue;
     fewest = strays / shorter;

@@ -19,7 +19,7 @@
 namespace undrift {
 namespace {
 
-constexpr std::size_t piece_rows = 1 << 15;
+constexpr std::size_t piece_rows = 1 << 13;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 // What a run of rows holds. Frames are those of all its rows, usable or not.

@@ -62,7 +62,11 @@ Movie Movie::select(std::span<const Row> rows) const {
             clock,
             table_rows,
             stated_is_least};
-  for (Row& start : out.frame_start) start = std::ranges::lower_bound(rows, start) - rows.begin();
+  Row kept = 0;
+  for (Row& start : out.frame_start) {
+    while (kept < rows.size() && rows[kept] < start) ++kept;
+    start = kept;
+  }
   return out;
 }
 

@@ -36,6 +36,30 @@ struct Trace {
   [[nodiscard]] int dims() const { return value[2].empty() ? 2 : 3; }
   [[nodiscard]] int frames() const { return static_cast<int>(value[0].size()); }
 
+  /// Goes on with the frames of `next`, as they are.
+  void append(const Trace& next) {
+    for (const int jump : next.jumps) jumps.push_back(frames() + jump);
+    for (int axis = 0; axis < 3; ++axis) {
+      value[axis].insert(value[axis].end(), next.value[axis].begin(), next.value[axis].end());
+      variance[axis].insert(variance[axis].end(), next.variance[axis].begin(),
+                            next.variance[axis].end());
+    }
+  }
+
+  /// Some of its frames, counted from their first.
+  [[nodiscard]] Trace part(Interval run) const {
+    Trace own;
+    for (int axis = 0; axis < dims(); ++axis) {
+      own.value[axis].assign(value[axis].begin() + run.begin, value[axis].begin() + run.end);
+      own.variance[axis].assign(variance[axis].begin() + run.begin,
+                                variance[axis].begin() + run.end);
+    }
+    for (const int jump : jumps) {
+      if (jump > run.begin && jump < run.end) own.jumps.push_back(jump - run.begin);
+    }
+    return own;
+  }
+
   /// Two methods, or two views, may place one jump this far apart.
   [[nodiscard]] int same_jump_frames() const { return frames() / 200 + 1; }
   /// Whether it has a jump that another method might have placed at `frame`.

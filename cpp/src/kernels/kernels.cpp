@@ -178,54 +178,64 @@ void filter_strip(Strip out, ConstStrip in, int rows, const float* taps, int cou
 
 // One logarithm of a product serves all strips. Its exponent is kept apart, so it cannot overflow.
 template <bool flatten, bool leave_out>
-void add_log_row(float* out, const TiledStrip* strips, std::size_t count, const float* own,
-                 unsigned row) {
+void add_logs_of(Strip out, const TiledStrip* strips, std::size_t count, ConstStrip own, int rows) {
   constexpr std::int32_t one = 0x3F800000;
   constexpr std::size_t group = flatten ? 1 : TiledStrip::group;
-  float product[lanes], mine[lanes];
-  std::int32_t exponent[lanes]{};
-  for (int i = 0; i < lanes; ++i) {
-    product[i] = 1;
-    mine[i] = leave_out ? own[i] : 0;
-  }
-  const auto row_of = [row](const TiledStrip& strip) {
-    const unsigned at = strip.top + row;
-    return strip.tiles[at / TiledStrip::tile_rows] +
-           at % TiledStrip::tile_rows * TiledStrip::stride;
-  };
-  const auto factor = [](float image, float less, float scale) {
-    const float v = smaller((leave_out ? larger(image - less, 0) : image) * scale, 0x1p30F);
-    return 1 + (flatten ? (v * v) * (v * v) : v);
-  };
-  for (const TiledStrip* at = strips; at < strips + count; at += group) {
-    const float *a = row_of(at[0]), *b = row_of(at[1 % group]);
-    const float *c = row_of(at[2 % group]), *d = row_of(at[3 % group]);
+  constexpr int most_rows = TiledStrip::tile_rows;
+  float product[most_rows][lanes];
+  std::int32_t exponent[most_rows][lanes];
+  for (int row = 0; row < most_rows; ++row) {
 #pragma omp simd
     for (int i = 0; i < lanes; ++i) {
-      float factors = factor(a[i], mine[i], at[0].scale);
-      if constexpr (group > 1) {
-        factors = (factors * factor(b[i], mine[i], at[1].scale)) *
-                  (factor(c[i], mine[i], at[2].scale) * factor(d[i], mine[i], at[3].scale));
-      }
-      const std::int32_t bits = same_bits<std::int32_t>(product[i] * factors) - one;
-      exponent[i] += bits >> 23;
-      product[i] = same_bits<float>((bits & 0x007FFFFF) + one);
+      product[row][i] = 1;
+      exponent[row][i] = 0;
     }
   }
+  const auto factor = [](float image, float less, float scale) {
+    const float seen = leave_out ? larger(image - less, 0) : image;
+    if constexpr (!flatten) return smaller(1 + seen * scale, 0x1p30F);
+    const float v = smaller(seen * scale, 0x1p30F);
+    return 1 + (v * v) * (v * v);
+  };
+  for (const TiledStrip* at = strips; at < strips + count; at += group) {
+    const float scale_a = at[0].scale, scale_b = at[1 % group].scale;
+    const float scale_c = at[2 % group].scale, scale_d = at[3 % group].scale;
+    for (int row = 0; row < rows; ++row) {
+      const auto row_of = [row](const TiledStrip& strip) {
+        const unsigned index = strip.top + row;
+        return strip.tiles[index / most_rows] + index % most_rows * TiledStrip::stride;
+      };
+      const float *a = row_of(at[0]), *b = row_of(at[1 % group]);
+      const float *c = row_of(at[2 % group]), *d = row_of(at[3 % group]);
 #pragma omp simd
-  for (int i = 0; i < lanes; ++i)
-    out[i] += (static_cast<float>(exponent[i]) * ln2 + logarithm(product[i])) / (flatten ? 4 : 1);
+      for (int i = 0; i < lanes; ++i) {
+        const float mine = leave_out ? own.first[row * own.stride + i] : 0;
+        float factors = factor(a[i], mine, scale_a);
+        if constexpr (group > 1) {
+          factors = (factors * factor(b[i], mine, scale_b)) *
+                    (factor(c[i], mine, scale_c) * factor(d[i], mine, scale_d));
+        }
+        const std::int32_t bits = same_bits<std::int32_t>(product[row][i] * factors) - one;
+        exponent[row][i] += bits >> 23;
+        product[row][i] = same_bits<float>((bits & 0x007FFFFF) + one);
+      }
+    }
+  }
+  for (int row = 0; row < rows; ++row, out.first += out.stride) {
+#pragma omp simd
+    for (int i = 0; i < lanes; ++i) {
+      out.first[i] += (static_cast<float>(exponent[row][i]) * ln2 + logarithm(product[row][i])) /
+                      (flatten ? 4 : 1);
+    }
+  }
 }
 
 void add_logs(Strip out, const TiledStrip* strips, std::size_t count, ConstStrip own, int rows,
               bool flatten) {
   const bool leave_out = own.first != nullptr;
-  const auto add_row = flatten ? (leave_out ? add_log_row<true, true> : add_log_row<true, false>)
-                               : (leave_out ? add_log_row<false, true> : add_log_row<false, false>);
-  for (int row = 0; row < rows; ++row) {
-    add_row(out.first + row * out.stride, strips, count,
-            leave_out ? own.first + row * own.stride : nullptr, row);
-  }
+  const auto add = flatten ? (leave_out ? add_logs_of<true, true> : add_logs_of<true, false>)
+                           : (leave_out ? add_logs_of<false, true> : add_logs_of<false, false>);
+  add(out, strips, count, own, rows);
 }
 
 float multiply(float* values, const float* by, std::size_t count) {

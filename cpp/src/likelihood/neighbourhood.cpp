@@ -13,7 +13,8 @@ namespace {
 constexpr std::size_t most_candidates = 256;
 constexpr std::size_t affordable_pairs = 4'000'000;
 // A task gathers two strips more than it works on, so in a large cloud it takes more of them.
-constexpr std::size_t least_task_blinks = 1536;
+constexpr std::size_t least_task_blinks = 1024;
+constexpr std::size_t least_tasks = 32;
 constexpr std::size_t most_tasks = 512;
 constexpr std::size_t least_task_strips = 8;
 // The search along a strip compares this many blinks at a time.
@@ -47,7 +48,9 @@ Neighbourhood::Neighbourhood(std::span<const Blink> cloud, int dims, const Kerne
   const std::vector<Row>& start = strips_.start;
   const std::size_t task_blinks = std::max(least_task_blinks, cloud.size() / most_tasks);
   for (std::size_t first = 1, end = 2; end + 1 < start.size(); ++end) {
-    const std::size_t wanted = task_blinks * (end - first < least_task_strips ? 4 : 1);
+    const bool is_thin =
+        end - first < least_task_strips && cloud.size() > least_tasks * task_blinks;
+    const std::size_t wanted = task_blinks * (is_thin ? 4 : 1);
     if (start[end] - start[first] >= wanted || end + 2 == start.size())
       tasks_.push_back({std::exchange(first, end), end});
   }

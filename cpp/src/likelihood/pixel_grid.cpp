@@ -7,7 +7,11 @@
 #include <numbers>
 #include <numeric>
 
+#include "data/sample.hpp"
+#include "likelihood/camera_pull.hpp"
+#include "likelihood/choice.hpp"
 #include "likelihood/information.hpp"
+#include "likelihood/neighbourhood.hpp"
 #include "runtime/fourier.hpp"
 #include "runtime/numbers.hpp"
 #include "runtime/scramble.hpp"
@@ -34,6 +38,7 @@ constexpr int phases = 1024;
 constexpr double least_contrast = 0.03;
 // Each ninth of a camera's pixel holds at least this much of its fair share of the rows.
 constexpr double least_cover = 0.25;
+constexpr int parts = 32;
 // In standard errors.
 constexpr double evident_contrast = 5;
 constexpr double evident_covariance = 3;
@@ -83,6 +88,16 @@ double within_pixel(float position, const PixelGrid& grid, int axis) {
   return std::min(pixels - std::floor(pixels), 0.999999);
 }
 
+float centrality(double within) {
+  return -std::cos(static_cast<float>(2 * std::numbers::pi * within));
+}
+
+// Rows of one structure share their place in the pixel, so errors come from parts of the field.
+std::uint32_t part_of(float x, float y, const PixelGrid& grid) {
+  const auto per_tile = static_cast<float>(1 / (3 * grid.pitch));
+  return scramble(cell_of(x * per_tile), cell_of(y * per_tile)) % parts;
+}
+
 PixelGrid measure_phase(const Movie& movie, double pitch, const Trace* trace = nullptr) {
   static const auto waves = [] {
     std::array<std::complex<float>, phases> table;
@@ -112,9 +127,6 @@ PixelGrid measure_phase(const Movie& movie, double pitch, const Trace* trace = n
 // Returns whether it is like a camera's: one grid over the whole field, with rows in every part of
 // the pixel.
 bool examine_shape(const Movie& movie, PixelGrid& grid) {
-  // Rows of one structure share their place in the pixel, so the error comes from parts of the
-  // field.
-  constexpr int parts = 32;
   std::array<double, parts> waves{}, covariance{};
   std::array<double, 9> ninths{};
   double count = 0;
@@ -122,11 +134,8 @@ bool examine_shape(const Movie& movie, PixelGrid& grid) {
     const float x = movie.position[0][row];
     const float y = movie.position[1][row];
     const std::array<double, 2> within{within_pixel(x, grid, 0), within_pixel(y, grid, 1)};
-    const auto wave = [&](int axis) {
-      return -std::cos(static_cast<float>(2 * std::numbers::pi * within[axis])) - grid.contrast;
-    };
-    const auto per_tile = static_cast<float>(1 / (3 * grid.pitch));
-    const std::uint32_t part = scramble(cell_of(x * per_tile), cell_of(y * per_tile)) % parts;
+    const auto wave = [&](int axis) { return centrality(within[axis]) - grid.contrast; };
+    const std::uint32_t part = part_of(x, y, grid);
     waves[part] += (wave(0) + wave(1)) / 2;
     covariance[part] += wave(0) * wave(1);
     ++ninths[3 * static_cast<int>(3 * within[1]) + static_cast<int>(3 * within[0])];
@@ -183,6 +192,26 @@ std::optional<PixelGrid> find_pixel_grid(const Movie& movie, const Field& field)
   if (grid.pitch > most_pitch) return std::nullopt;
   return grid.contrast >= least_contrast && examine_shape(movie, grid) ? std::optional(grid)
                                                                        : std::nullopt;
+}
+
+double lasting_contrast(LinkedMovie& linked, const PixelGrid& grid, const Job& job) {
+  linked.locate_raw(job);
+  const Cloud sample = thin_evenly(linked.cloud);
+  const Kernel narrow =
+      long_lag_kernel(linked, narrowest_kernel(linked.movie, sample), 0, sample.size());
+  const std::vector<float> density =
+      Neighbourhood(sample, 2, narrow, job, Purpose::check).densities(job);
+  std::array<double, parts> waves{};
+  double matched = 0;
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    const auto [x, y, z] = sample[i].position;
+    const float weight = square(square(narrow.belief(density[i])));
+    waves[part_of(x, y, grid)] +=
+        weight * (centrality(within_pixel(x, grid, 0)) + centrality(within_pixel(y, grid, 1))) / 2;
+    matched += weight;
+  }
+  const double sum = std::reduce(waves.begin(), waves.end());
+  return sum > evident_covariance * error_of_sum(waves) ? sum / matched : 0;
 }
 
 std::vector<Row> thin_pixel_centres(const Movie& movie, const PixelGrid& grid) {

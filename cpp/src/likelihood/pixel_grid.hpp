@@ -10,8 +10,10 @@
 #include <vector>
 
 #include "data/field.hpp"
+#include "data/linked.hpp"
 #include "data/movie.hpp"
 #include "data/trace.hpp"
+#include "runtime/job.hpp"
 
 namespace undrift {
 
@@ -38,5 +40,9 @@ std::vector<Row> thin_pixel_centres(const Movie& movie, const PixelGrid& grid);
 
 /// The remedy for pixel locking: maps the position within the pixel to its rank.
 void unlock_from_pixels(Movie& movie, const PixelGrid& grid);
+
+/// The contrast of the blinks that match others far away in time, or 0 if it could be chance. No
+/// sample's structure lies at the pixels' centres. `linked` is left holding its raw blinks.
+double lasting_contrast(LinkedMovie& linked, const PixelGrid& grid, const Job& job);
 
 }  // namespace undrift

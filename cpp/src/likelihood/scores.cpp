@@ -17,6 +17,9 @@ constexpr double lopsided = 2;
 // Short of 1, so that a frame of lone rows with no neighbours does not pass for a dark one.
 constexpr float lone_discount = 0.999F;
 
+constexpr std::size_t least_task_rows = 2048;
+constexpr std::size_t most_tasks = 256;
+
 // The rounding is far below each blink's own noise.
 struct BlinkScore {
   std::array<ShortFloat, 3> gradient;
@@ -150,11 +153,14 @@ Totals score_blinks(const Scene& scene, const Neighbourhood& neighbourhood, cons
 }
 
 template <int dims>
-PieceSums sum_piece(const Scene& scene, std::size_t piece, const BlinkScore* scores,
-                    Buffer<std::array<HalfFrame, 2>>& frames, FrameMatches& matches) {
+PieceSums sum_frames(const Scene& scene, Interval run, const BlinkScore* scores,
+                     Buffer<std::array<HalfFrame, 2>>& frames, FrameMatches& matches) {
   const Movie& movie = scene.movie;
   PieceSums sums;
-  for (int t = scene.links.cuts[piece]; t < scene.links.cuts[piece + 1]; ++t) {
+  const std::vector<int>& cuts = scene.links.cuts;
+  std::size_t piece = std::ranges::upper_bound(cuts, run.begin) - cuts.begin() - 1;
+  for (int t = run.begin; t < run.end; ++t) {
+    piece += t == cuts[piece + 1] ? 1 : 0;
     std::array<HalfFrame, 2> halves{};
     std::array<float, 3> drift{}, misfit{};
     float time_spread = 0;
@@ -262,13 +268,16 @@ Scores score_frames(const Scene& scene, const Neighbourhood& neighbourhood, cons
 
   Buffer<std::array<HalfFrame, 2>> frames(movie.frames());
   out.matches.resize(movie.frames());
-  std::vector<PieceSums> pieces(scene.links.pieces());
+  const std::vector<int> cuts =
+      cut_by_rows(movie.frame_start, std::max(least_task_rows, movie.size() / most_tasks));
+  std::vector<PieceSums> pieces(cuts.size() - 1);
   job.for_each(pieces.size(), [&](std::size_t piece) {
+    const Interval run{cuts[piece], cuts[piece + 1]};
     pieces[piece] = with_wide_vectors([&] {
-      return movie.dims == 3 ? sum_piece<3>(scene, piece, scores.data(), frames, out.matches)
-                             : sum_piece<2>(scene, piece, scores.data(), frames, out.matches);
+      return movie.dims == 3 ? sum_frames<3>(scene, run, scores.data(), frames, out.matches)
+                             : sum_frames<2>(scene, run, scores.data(), frames, out.matches);
     });
-    for (int t = scene.links.cuts[piece]; t < scene.links.cuts[piece + 1]; ++t) {
+    for (int t = run.begin; t < run.end && out.turn.sine != 0; ++t) {
       for (HalfFrame& half : frames[t]) {
         out.turn.apply(half.within[0], half.within[1]);
         out.turn.apply(half.between[0], half.between[1]);

@@ -16,6 +16,7 @@
 #include "likelihood/pixel_grid.hpp"
 #include "likelihood/still_places.hpp"
 #include "methods/molecules.hpp"
+#include "refine/placement.hpp"
 #include "runtime/numbers.hpp"
 #include "verdict/conclude.hpp"
 
@@ -24,34 +25,46 @@ namespace {
 
 // The search is tried without these shares of the blinks, from the places that are busiest.
 constexpr std::array<double, 4> busiest_shares{0.1, 0.35, 0.7, 0.9};
+// So many of those leave more than half of the blinks.
+constexpr std::size_t busy_levels = 2;
 // In precisions: a quiet trace that is nearer than this to the first is the same one.
 constexpr double least_distinct = 0.75;
 // A quiet trace must gain on its mirror image at least this share of what it loses to the first.
 constexpr double least_moving_share = 0.25;
+// From this lasting contrast on, the pixels have a large part in what was matched.
+constexpr double holding_contrast = 0.2;
 constexpr int most_rounds = 4;
 // The rounds end when the camera's blinks change by less than this share.
 constexpr double settled_change = 0.08;
 constexpr std::size_t most_places_listed = 1000;
 
 // Whether `other` has found motion that `first` has not, rather than gone astray. Marks among the
-// blinks favour `first`, but not its mirror image of a `distinct` trace.
-bool gains_on(const Cloud& blinks, const Trace& other, const Trace& first, bool distinct,
+// blinks favour `first`, but not its mirror image of a distinct trace.
+bool gains_on(const Movie& movie, const Cloud& blinks, const Trace& other, const Trace& first,
               const Kernel& kernel, const Job& job) {
-  const auto fit = [&](double times_other) {
+  const auto is_distinct = [&](const Trace& trace) {
+    return lateral_distance(movie, trace, first) >= distinct_traces * movie.precision[0];
+  };
+  const auto fit = [&](double times_other, const Trace& rest) {
     Cloud corrected = blinks;
     shift_along(corrected, other, -times_other);
-    shift_along(corrected, first, times_other - 1);
+    shift_along(corrected, rest, times_other - 1);
     return log_likelihood(corrected, first.dims(), kernel, job);
   };
-  const double own = fit(1);
-  const double gain = own - fit(0);
-  if (gain > (distinct ? 0 : 2 * least_jump_gain)) return true;
-  return distinct && own - fit(-1) > std::max(least_jump_gain, -least_moving_share * gain);
+  const double own = fit(1, first);
+  const double gain = own - fit(0, first);
+  if (!is_distinct(other)) return gain > 2 * least_jump_gain;
+  // Where only its jumps are distinct, what the rest gains by fitting must not count for them.
+  Trace joined = other;
+  remove_jumps(other.jumps, joined);
+  return gain > 0 || own - fit(-1, is_distinct(joined) ? first : joined) >
+                         std::max(least_jump_gain, -least_moving_share * gain);
 }
 
 // Another trace than `first`, from blinks that are unlikely to be the camera's. Objects to a
 // `first` that stands still on the busiest few places alone.
-std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, Job& job) {
+std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, bool marked,
+                                         Job& job) {
   const Movie& movie = linked.movie;
   linked.locate_raw(job);
   const Busyness judged = measure_busyness(linked, first.kernel, job);
@@ -78,14 +91,20 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, Jo
       return std::pair{Answer::same, Trace()};
     Kernel wide = long_lag_kernel(linked, first.kernel, 1, quiet.size());
     wide.blind_frames = first.kernel.blind_frames;
-    const bool gains =
-        gains_on(quiet, found.trace, first.trace, apart >= distinct_traces * precision, wide, job);
+    const bool gains = gains_on(movie, quiet, found.trace, first.trace, wide, job);
     return std::pair{gains ? Answer::other : Answer::same, std::move(found.trace)};
   };
-  // Mostly they are all the same as `first`, which their outlines show.
-  std::vector<Answer> outlines(limits.size());
-  job.for_each(limits.size(),
-               [&](std::size_t k) { outlines[k] = search(limits[k], Detail::outline).first; });
+  // Mostly they are all the same as `first`, which the outlines of the two quietest show, unless
+  // the movie is known to be `marked`.
+  std::vector<Answer> outlines(limits.size(), Answer::same);
+  const auto outline = [&](std::size_t begin, std::size_t end) {
+    job.for_each(end - begin, [&](std::size_t k) {
+      outlines[begin + k] = search(limits[begin + k], Detail::outline).first;
+    });
+  };
+  const std::size_t busy = marked ? 0 : std::min(busy_levels, limits.size());
+  outline(busy, limits.size());
+  if (busy == limits.size() || outlines[busy] != Answer::same) outline(0, busy);
   for (std::size_t k = 0; k < limits.size(); ++k) {
     if (outlines[k] == Answer::same) continue;
     auto [answer, trace] = search(limits[k], Detail::full);
@@ -176,13 +195,14 @@ bool confirm_places(LinkedMovie& linked, const Finding& found, const Job& job) {
   return !find_still_places(linked, sample, found.trace, found.kernel, job).empty();
 }
 
-void separate_places(Movie& movie, Finding& found, Job& job) {
+void separate_places(Movie& movie, Finding& found, bool has_grid, Job& job) {
   const bool captured = may_be_captured(movie, found.trace);
   if (found.objections.no_structure || (!captured && !found.has_still_places)) return;
   LinkedMovie linked(movie, job);
   if (!captured && !confirm_places(linked, found, job)) return;
   const auto from_quiet_places = [&] {
-    const std::optional<Trace> other = search_quiet_places(linked, found, job);
+    const std::optional<Trace> other =
+        search_quiet_places(linked, found, has_grid || found.has_still_places, job);
     return other && remove_places(movie, linked, *other, found, job);
   };
   if (captured && from_quiet_places()) return;
@@ -190,39 +210,69 @@ void separate_places(Movie& movie, Finding& found, Job& job) {
   if (!captured) from_quiet_places();
 }
 
-// Takes out what the grid adds, unless it is a lattice that moves with the sample.
-void separate_grid(Movie& movie, const PixelGrid& grid, Finding& found, Job& job) {
-  const auto moves_with = [&](const Trace& trace) {
-    return corrected_contrast(movie, grid.pitch, trace) > 1.1 * grid.contrast;
-  };
-  if (moves_with(found.trace)) return;
+// A lattice of the sample's own has a period too, but moves with it.
+bool moves_with(const Movie& movie, const PixelGrid& grid, const Trace& trace) {
+  return corrected_contrast(movie, grid.pitch, trace) > 1.1 * grid.contrast;
+}
+
+// Without what the grid adds.
+Movie without_grid(const Movie& movie, const PixelGrid& grid, const Job& job) {
   Movie sample = movie.select(thin_pixel_centres(movie, grid));
   CameraMark mark{CameraMark::Kind::false_fits, share_removed(movie, sample), grid.pitch, {}};
   if (!grid.has_false_fits) {
     mark.kind = CameraMark::Kind::pixel_locking;
     unlock_from_pixels(sample = movie, grid);
   }
+  sample.camera_marks.push_back(mark);
   calibrate_precision(sample, job);
+  return sample;
+}
+
+void separate_grid(Movie& movie, const PixelGrid& grid, Finding& found, Job& job) {
+  if (moves_with(movie, grid, found.trace)) return;
+  Movie sample = without_grid(movie, grid, job);
   Finding other =
       follow_molecules(sample, job, may_be_captured(sample, found.trace) ? nullptr : &found.trace);
-  if (!other.objections.any() && moves_with(other.trace)) return;
-  sample.camera_marks.push_back(mark);
+  if (!other.objections.any() && moves_with(movie, grid, other.trace)) return;
   movie = std::move(sample);
   found = std::move(other);
+}
+
+// Mostly the grid is the camera's only mark, and one estimate without it will do. Thinning leaves a
+// few rows of each noisy pixel, though, which may still hold the trace.
+std::optional<Finding> follow_without_grid(Movie& movie, const PixelGrid& grid, Job& job) {
+  Movie sample = without_grid(movie, grid, job);
+  std::optional<LinkedMovie> linked;
+  if (grid.has_false_fits && lasting_contrast(linked.emplace(sample, job), grid, job) > 0)
+    return std::nullopt;
+  Finding found = follow_molecules(sample, job, nullptr, Camera::marked);
+  if (found.objections.any() || found.has_still_places || moves_with(movie, grid, found.trace))
+    return std::nullopt;
+  if (may_be_captured(sample, found.trace) &&
+      search_quiet_places(linked ? *linked : linked.emplace(sample, job), found, false, job))
+    return std::nullopt;
+  movie = std::move(sample);
+  return found;
 }
 
 // Noisy pixels lie on the grid too, so they go before the false fits are counted.
 Finding separate_camera(Movie& movie, Job& job) {
   std::optional<PixelGrid> grid = find_pixel_grid(movie, Field(movie));
+  if (std::optional<Finding> found = grid ? follow_without_grid(movie, *grid, job) : std::nullopt)
+    return *std::move(found);
   Finding found = follow_molecules(movie, job, nullptr, grid ? Camera::marked : Camera::unknown);
   if (grid && !grid->has_false_fits) separate_grid(movie, *grid, found, job);
   const std::size_t rows = movie.size();
-  separate_places(movie, found, job);
+  separate_places(movie, found, grid.has_value(), job);
   if (grid && grid->has_false_fits && movie.size() < rows)
     grid = find_pixel_grid(movie, Field(movie));
   if (!grid || !grid->has_false_fits) return found;
   separate_grid(movie, *grid, found, job);
-  if (stands_still(movie, found)) separate_places(movie, found, job);
+  if (stands_still(movie, found)) separate_places(movie, found, true, job);
+  if (may_be_captured(movie, found.trace)) {
+    LinkedMovie linked(movie, job);
+    found.objections.held_by_camera |= lasting_contrast(linked, *grid, job) > holding_contrast;
+  }
   return found;
 }
 
@@ -234,7 +284,7 @@ Finding follow_sample(Movie& movie, Job& job) {
   // The marks have stayed in, perhaps only because the trace was not yet good enough to show them.
   Finding settled = follow_molecules(movie, job);
   if (lateral_distance(movie, settled.trace, found.trace) > movie.precision[0]) {
-    separate_places(movie, settled, job);
+    separate_places(movie, settled, true, job);
   } else {
     settled.objections.held_by_camera |= found.objections.held_by_camera;
   }

@@ -51,6 +51,21 @@ double unremoved(const Movie& movie, const Finding& finding) {
   return most;
 }
 
+// In nm: a move that is lost in the translation's own error.
+double negligible_move(const Movie& movie, const Finding& rigid, int axis = 0) {
+  const double own_error = measure(movie, rigid.trace)[axis].error - rigid.unremoved[axis];
+  return settled_beside_trace * std::sqrt(std::max(own_error, 0.0));
+}
+
+bool is_worth_a_fit(const Movie& movie, const Finding& rigid) {
+  for (int axis = 0; axis < rigid.judged_axes(); ++axis) {
+    if (rigid.unremoved[axis] > 0 &&
+        rigid.unremoved[axis] > square(negligible_move(movie, rigid, axis)))
+      return true;
+  }
+  return false;
+}
+
 // Steps until the next one is not expected to move the sample by `negligible` nm, or by much beside
 // the fit's own error.
 void converge(DeformationFit& fit, const Cloud& cloud, const Trace& trace, const Kernel& kernel,
@@ -100,8 +115,7 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
                                             std::optional<Model> model, Job& job) {
   DeformationFit fit(linked, rigid.judged_axes(), model);
   Trace trace = rigid.trace;
-  const double own_error = measure(linked.movie, trace)[0].error - rigid.unremoved[0];
-  const double negligible = settled_beside_trace * std::sqrt(std::max(own_error, 0.0));
+  const double negligible = negligible_move(linked.movie, rigid);
   Straightened best;
   for (int round = 0; round < most_rounds; ++round) {
     job.report("fitting the deformation", static_cast<double>(round) / most_rounds);
@@ -211,7 +225,7 @@ LooseCells follow_suspects(const Movie& movie, const Finding& found, Job& job) {
 }
 
 Finding follow_smooth_field(Movie& movie, Finding rigid, std::optional<Model> model, Job& job) {
-  const bool wanted = model ? model != Model::rigid : unremoved(movie, rigid) > 0;
+  const bool wanted = model ? model != Model::rigid : is_worth_a_fit(movie, rigid);
   if (rigid.objections.no_structure || (!wanted && unremoved(movie, rigid) < tolerable_rest))
     return rigid;
   LinkedMovie linked(movie, job);

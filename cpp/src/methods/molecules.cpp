@@ -283,11 +283,30 @@ Finding unbinned(Finding found, int binning, int frames) {
   return found;
 }
 
+// Channels that take turns differ in their structure and noise, and often in what the stage does.
+// They only learn from each other if one cannot tell by itself.
+Finding follow_epochs(const Movie& movie, std::span<const Interval> epochs, Job& job,
+                      const Trace* start, Camera camera) {
+  std::vector<Finding> parts(epochs.size());
+  job.for_each(parts.size(), [&](std::size_t k) {
+    const Trace own = start != nullptr ? start->part(epochs[k]) : Trace();
+    parts[k] =
+        follow_molecules(part_of(movie, epochs[k]), job, start != nullptr ? &own : nullptr, camera);
+  });
+  const auto fails = [&](const Finding& part) {
+    return part.objections.any() || part.blind_z != parts[0].blind_z;
+  };
+  return std::ranges::any_of(parts, fails) ? follow_frames(movie, job, start, camera)
+                                           : join_epochs(movie, epochs, parts);
+}
+
 }  // namespace
 
 Finding follow_molecules(const Movie& movie, Job& job, const Trace* start, Camera camera) {
+  if (const std::vector<int> seams = seams_of(movie); !seams.empty())
+    return follow_epochs(movie, runs_between(seams, movie.frames()), job, start, camera);
   const int binning = sparse_binning(movie);
-  if (binning == 1 || (start != nullptr && !start->jumps.empty()) || !seams_of(movie).empty())
+  if (binning == 1 || (start != nullptr && !start->jumps.empty()))
     return follow_frames(movie, job, start, camera);
   const Trace first = start != nullptr ? binned(*start, binning) : Trace();
   Finding rough =

@@ -155,7 +155,15 @@ class Refinement {
       const bool provisional = pass == 1 && kernel.step > 0;
       if (pass == first_pass_ || provisional || is_stale()) choose(pass);
       if (pass < placing_passes && out_.trace.jumps != placed_) settle_jumps();
-      Scores scores = score(pass);
+      Scores scores;
+      // In a large cloud the first pass depends on the response, and has work for all threads.
+      const auto respond = [&] {
+        if (std::exchange(needs_response_, false))
+          out_.response = measure_response(out_.choice, movie_.dims, phases_, job_);
+      };
+      const std::size_t thinning =
+          pass == 0 && cloud_.size() > 2 * first_blinks ? (respond(), first_thinning()) : 1;
+      job_.run_all([&] { scores = score(pass, thinning); }, respond);
       if (pass + 1 < most_passes && take_back()) continue;
       if (!step(pass, scores) || (pass >= hopeful_passes && sees_nothing())) break;
       const bool unplaced =
@@ -220,8 +228,7 @@ class Refinement {
                       lags_, pass > 0 ? Care::full : Care::rough);
     const bool same = out_.choice.kernel.step == step && !is_stale();
     // The error bars divide by the response, so a low one must be well measured.
-    if (pass == 0 || !same || (was_rough && out_.response[0] < ample_response))
-      out_.response = measure_response(out_.choice, movie_.dims, phases_, job_);
+    needs_response_ = pass == 0 || !same || (was_rough && out_.response[0] < ample_response);
     if (same) return;
     neighbourhood_.reset();
     unsorted_move_ = 0;
@@ -245,14 +252,13 @@ class Refinement {
     placed_ = out_.trace.jumps;
   }
 
-  Scores score(int pass) {
+  Scores score(int pass, std::size_t thinning) {
     const Kernel& kernel = out_.choice.kernel;
     out_.edge_share = mark_edges(cloud_, field_, out_.trace, kernel.radius(), job_);
     if (!neighbourhood_) neighbourhood_.emplace(cloud_, movie_.dims, kernel, job_);
     float tile_side = field_.side() / 32;
     while (tile_side < 4 * kernel.radius()) tile_side *= 2;
     measured_.clear();
-    const std::size_t thinning = pass == 0 ? first_thinning() : 1;
     if (thinning > 1) began_thinned_ = true;
     Scores scores =
         score_frames({movie_, links_, phases_, cloud_, out_.trace, tile_side, thinning},
@@ -334,6 +340,7 @@ class Refinement {
   // The trace before the last step, and its significance.
   std::pair<Trace, double> before_;
   std::vector<int> placed_;
+  bool needs_response_ = false;
   bool began_thinned_ = false;
   double unsorted_move_ = 0;
   double move_before_ = 0;

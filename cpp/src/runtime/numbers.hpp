@@ -23,6 +23,25 @@ constexpr double minmod(double a, double b) {
   return std::clamp(a, std::min(b, 0.0), std::max(b, 0.0));
 }
 
+/// As std::nth_element, whose branches are mispredicted half of the time. These partitions have
+/// none.
+template <class T>
+void select_rank(T* first, T* nth, T* last) {
+  constexpr int least_count = 8;
+  for (int round = 0; round < 32 && last - first > least_count; ++round) {
+    const auto [low, high] = std::minmax(*first, last[-1]);
+    const T pivot = std::clamp(first[(last - first) / 2], low, high);
+    T* end = first;
+    for (T* at = first; at != last; ++at) {
+      std::swap(*at, *end);
+      end += *end < pivot ? 1 : 0;
+    }
+    if (end == first) break;
+    (nth < end ? last : first) = end;
+  }
+  std::nth_element(first, nth, last);
+}
+
 /// The value below which `share` of them lie. Reorders `values`, which must not be empty.
 template <class T>
 T quantile(std::vector<T>& values, double share) {
@@ -34,7 +53,7 @@ T quantile(std::vector<T>& values, double share) {
   } else if (100 * above < rank) {
     std::partial_sort(values.rbegin(), values.rbegin() + above + 1, values.rend(), std::greater{});
   } else {
-    std::nth_element(values.begin(), values.begin() + rank, values.end());
+    select_rank(values.data(), values.data() + rank, values.data() + values.size());
   }
   return values[rank];
 }

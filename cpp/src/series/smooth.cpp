@@ -13,19 +13,17 @@ namespace {
 constexpr int most_revisions = 6;
 constexpr double restless = 4;
 
-// Joins the two sides of a seam, and counts the doubt about the join against each side's mean.
-void close_seam(int seam, const std::vector<double>& weight, Smoothed& fit) {
-  const double offset = fit.value[seam] - fit.value[seam - 1];
-  const double doubt = fit.variance[seam] + fit.variance[seam - 1];
-  const double before = std::reduce(weight.begin(), weight.begin() + seam) /
-                        std::reduce(weight.begin(), weight.end(), 1e-300);
-  for (int t = 0; t < static_cast<int>(weight.size()); ++t) {
-    if (t >= seam) fit.value[t] -= offset;
-    fit.variance[t] += doubt * square(t < seam ? 1 - before : before);
+}  // namespace
+
+void close_seam(int seam, double share_before, int axis, Trace& trace) {
+  std::vector<double>&value = trace.value[axis], &variance = trace.variance[axis];
+  const double offset = value[seam] - value[seam - 1];
+  const double doubt = variance[seam] + variance[seam - 1];
+  for (int t = 0; t < trace.frames(); ++t) {
+    if (t >= seam) value[t] -= offset;
+    variance[t] += doubt * square(t < seam ? 1 - share_before : share_before);
   }
 }
-
-}  // namespace
 
 Trace smooth_measurements(std::span<const Measurements> axes, Motion& motion, const Job& job) {
   std::vector<Smoothed> fits;
@@ -56,9 +54,12 @@ Trace smooth_measurements(std::span<const Measurements> axes, Motion& motion, co
     // The doubt about the offset is common to all frames, and no error of the trace.
     const double of_offset = 1 / std::reduce(weight.begin(), weight.end(), 1e-300);
     for (double& variance : fit.variance) variance = std::max(variance - of_offset, variance / 2);
-    for (const int seam : motion.seams) close_seam(seam, weight, fit);
     trace.value[axis] = std::move(fit.value);
     trace.variance[axis] = std::move(fit.variance);
+    for (const int seam : motion.seams) {
+      close_seam(seam, std::reduce(weight.begin(), weight.begin() + seam) * of_offset,
+                 static_cast<int>(axis), trace);
+    }
   }
   add_jump_doubt(axes, motion.capture, trace);
   return trace;

@@ -17,4 +17,7 @@ Trace smooth_measurements(std::span<const Measurements> axes, Motion& motion, co
 /// The same, from nothing.
 Trace smooth_measurements(std::span<const Measurements> axes, const Job& job);
 
+/// Joins the two sides of a seam, and counts the doubt about the join against each side's mean.
+void close_seam(int seam, double share_before, int axis, Trace& trace);
+
 }  // namespace undrift

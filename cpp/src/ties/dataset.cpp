@@ -114,16 +114,12 @@ Cloud sample_blinks(const Movie& movie, const Trace& trace, std::size_t datasets
 
 Dataset::Dataset(const Movie& movie, const Cloud& cloud, const Trace& whole, Interval frames,
                  const Shift& origin)
-    : first_frame(movie.first_frame + frames.begin),
+    : trace(whole.part(frames)),
+      first_frame(movie.first_frame + frames.begin),
       field(movie),
       precision(movie.precision),
       shows_z(movie.dims == 3) {
   for (int axis = 0; axis < movie.dims; ++axis) {
-    const auto part = [&](const std::vector<double>& all) {
-      return std::vector(all.begin() + frames.begin, all.begin() + frames.end);
-    };
-    trace.value[axis] = part(whole.value[axis]);
-    trace.variance[axis] = part(whole.variance[axis]);
     const auto moved =
         static_cast<float>(movie.origin[axis] - origin[axis] - median(trace.value[axis]));
     field.low[axis] += moved;

@@ -11,6 +11,7 @@
 #include "likelihood/z_range.hpp"
 #include "refine/placement.hpp"
 #include "runtime/numbers.hpp"
+#include "series/smooth.hpp"
 #include "verdict/continuity.hpp"
 #include "verdict/result.hpp"
 #include "verdict/rigidity.hpp"
@@ -155,6 +156,39 @@ Finding nothing_found(const LinkedMovie& linked) {
   finding.kernel = narrowest_kernel(movie, linked.cloud);
   finding.thin = finding.objections.no_structure = true;
   return finding;
+}
+
+Finding join_epochs(const Movie& movie, std::span<const Interval> epochs,
+                    std::span<const Finding> parts) {
+  Finding whole;
+  double largest = 0;
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    const Finding& own = parts[k];
+    const int first = epochs[k].begin;
+    const double share = share_of_rows(movie, epochs.subspan(k, 1));
+    whole.trace.append(own.trace);
+    if (k > 0) whole.seams.push_back(first);
+    for (const Interval run : own.unmatched)
+      whole.unmatched.push_back({first + run.begin, first + run.end});
+    whole.thin |= own.thin;
+    whole.provisional |= own.provisional;
+    whole.has_still_places |= own.has_still_places;
+    whole.blind_z |= own.blind_z;
+    whole.held_back = std::max(whole.held_back, own.held_back);
+    whole.edge_share += share * own.edge_share;
+    whole.freedom += own.freedom;
+    for (int axis = 0; axis < 3; ++axis) whole.unremoved[axis] += share * own.unremoved[axis];
+    if (share > largest) {
+      largest = share;
+      whole.kernel = own.kernel;
+      whole.suspects = own.suspects;
+    }
+  }
+  for (const int seam : whole.seams) {
+    for (int axis = 0; axis < whole.judged_axes(); ++axis)
+      close_seam(seam, share_of_rows(movie, std::array{Interval{0, seam}}), axis, whole.trace);
+  }
+  return whole;
 }
 
 bool may_be_captured(const Movie& movie, const Trace& trace) {

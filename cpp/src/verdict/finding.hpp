@@ -3,6 +3,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "data/linked.hpp"
@@ -77,6 +78,10 @@ Finding examine(const LinkedMovie& linked, const Refined& refined, const Job& jo
 
 /// For a movie in which a search saw no structure. A trace that was fitted to it would be noise.
 Finding nothing_found(const LinkedMovie& linked);
+
+/// The findings on the `epochs` of a movie, as one. None may have objections.
+Finding join_epochs(const Movie& movie, std::span<const Interval> epochs,
+                    std::span<const Finding> parts);
 
 /// In precisions: the RMS distance beyond which two traces see different peaks.
 constexpr double distinct_traces = 1.5;

@@ -56,8 +56,8 @@ void object(const Objections& objections, const Movie& movie, Reasons& reasons) 
   if (objections.held_by_camera) {
     reasons.emplace_back(
         "Much of the structure may stand still with the camera, as the rims of picked regions, "
-        "dust "
-        "or uneven light do, and would hide the drift. Correct the whole field before picking, or "
+        "noisy pixels, dust or uneven light do, and would hide the drift. Correct the whole field "
+        "before picking, or "
         "add beads.");
   }
   if (objections.broken) {
