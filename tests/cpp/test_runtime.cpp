@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cfenv>
 #include <chrono>
+#include <cmath>
 #include <random>
 #include <thread>
 #include <vector>
@@ -69,13 +70,16 @@ TEST(only_the_calling_thread_calls_back) {
 
 TEST(quantiles_and_extremes_are_those_of_the_sorted_values) {
   std::mt19937 random(1);
-  for (const int count : {1, 7, 8, 9, 5000}) {
+  for (const int count : {1, 7, 8, 9, 30, 5000, 5001}) {
     std::vector<float> values(count);
     for (float& value : values) value = std::normal_distribution<float>()(random);
+    // Most of these are equal to many others.
+    if (count > 5000)
+      std::ranges::transform(values, values.begin(), [](float value) { return std::trunc(value); });
     std::vector<float> sorted = values;
     std::ranges::sort(sorted);
     check(extremes<float>(values) == std::array{sorted.front(), sorted.back()});
-    for (const double share : {0.0, 0.002, 0.3, 0.999, 1.0})
+    for (const double share : {0.0, 0.002, 0.1, 0.3, 0.5, 0.9, 0.999, 1.0})
       check(quantile(values, share) == sorted[std::lround(share * (count - 1))]);
   }
 }

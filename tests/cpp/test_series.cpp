@@ -114,6 +114,29 @@ TEST(axes_that_are_smoothed_together_do_not_mix) {
   }
 }
 
+// The short one is smoothed in one piece, and the long one in blocks.
+TEST(a_long_series_is_smoothed_as_its_start_is_alone) {
+  std::mt19937 random(3);
+  std::uniform_real_distribution<double> uniform(0.2, 1);
+  Measurements whole;
+  whole.memory = 0.7;
+  whole.restarts = {2048, 3000, 4095};
+  const auto lengthen = [&](int frames) {
+    for (int t = whole.frames(); t < frames; ++t) {
+      whole.value.push_back(0.01 * t + 2 * uniform(random) + (t >= 4096 ? 30 : 0));
+      whole.information.push_back(t > 2040 && t < 2060 ? 0 : uniform(random));
+      whole.loading.push_back(uniform(random));
+    }
+    return kalman_smooth({&whole, 1}, {{{{0.05, 1e-5, 0.1}}}, {}, 1, {4096}}, Job())[0];
+  };
+  const Smoothed alone = lengthen(7000);
+  const Smoothed longer = lengthen(40'000);
+  for (int t = 500; t < 6000; ++t) {
+    check_near(longer.value[t], alone.value[t], 1e-4);
+    check_near(longer.variance[t], alone.variance[t], 1e-4);
+  }
+}
+
 TEST(stretches_say_nearly_the_same_of_the_motion_as_the_whole) {
   const Stage stage = walk_with_jump(0.5, 0, 1);
   const MotionPrior prior{{{{0.1, 1e-9, 0}, {0.6, 1e-9, 0}}}};

@@ -28,6 +28,7 @@ constexpr double least_bin_blinks = 20;
 constexpr double most_bin_blinks = 200;
 // An outline, and an epoch however short, takes this share of the blinks and of the bins.
 constexpr double outline_share = 1.0 / 3;
+static_assert(fully_outlined_blinks == usual_bins * least_bin_blinks / 3);
 // A finer grid first tries this share of the sample.
 constexpr double quick_share = 1.0 / 3;
 // The first grid has this many pixels across the field, and the last one pixels of this many

@@ -18,6 +18,9 @@ struct CoarseTrace {
   bool ample = false;
 };
 
+/// With so few blinks, an outline has as many steps in time as a full search.
+constexpr std::size_t fully_outlined_blinks = 1280;
+
 /// An `outline` has a third of the steps in time, for a third of the work.
 enum class Detail { full, outline };
 

@@ -21,17 +21,14 @@ std::vector<float> filtered(std::span<const float> values, Reach reach, const Ta
   std::vector<float> both(height * stride);
   for (int y = 0; y < height; ++y)
     std::copy_n(&values[y * width], width, &padded[(y + top) * stride]);
-  const auto add_strip = kernels().add_strip;
+  const auto filter_strip = kernels().filter_strip;
   for (int x = 0; x < width; x += lanes) {
-    for (int k = -top; k <= top; ++k) {
-      add_strip({&along_y[x + mask_reach], stride}, {&padded[(k + top) * stride + x], stride},
-                height, taps[k + mask_reach]);
-    }
+    filter_strip({&along_y[x + mask_reach], stride}, {&padded[x], stride}, height,
+                 &taps[mask_reach - top], 2 * top + 1, stride);
   }
-  for (int x = 0; x < width; x += lanes) {
-    for (std::size_t k = 0; k < taps.size(); ++k)
-      add_strip({&both[x], stride}, {&along_y[x + k], stride}, height, taps[k]);
-  }
+  for (int x = 0; x < width; x += lanes)
+    filter_strip({&both[x], stride}, {&along_y[x], stride}, height, taps.data(), 2 * mask_reach + 1,
+                 1);
   std::vector<float> result(values.size());
   for (int y = 0; y < height; ++y) std::copy_n(&both[y * stride], width, &result[y * width]);
   return result;

@@ -61,8 +61,10 @@ double lateral_distance(const Movie& movie, const Trace& a, const Trace& b) {
 }
 
 double lateral_motion(const Movie& movie, const Trace& trace) {
-  const std::array<Size, 3> sizes = measure(movie, trace);
-  return std::sqrt(sizes[0].motion + sizes[1].motion);
+  const auto motion = [&](std::span<const double> value) {
+    return average(movie, [=](int t) { return value[t]; }, [](int) { return 0.0; }).motion;
+  };
+  return std::sqrt(motion(trace.value[0]) + motion(trace.value[1]));
 }
 
 double share_of_rows(const Movie& movie, std::span<const Interval> runs) {

@@ -1,5 +1,6 @@
 // From a table in frames to a Movie.
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -253,14 +254,17 @@ void sort_within_frames(Movie& movie, const Job& job) {
 
 // A scattered few rows without a precision are failed fits. Where many lack it, or all in a stretch
 // of the movie, it was lost later, as when tables are joined, and the rows are sound.
-void leave_out_failed_fits(Movie& movie) {
+void leave_out_failed_fits(Movie& movie, const Job& job) {
   constexpr double most_share = 0.02;
   // Failures at that share do not make such a run by chance.
   constexpr std::size_t stretch_rows = 8;
   const auto most = static_cast<std::size_t>(most_share * static_cast<double>(movie.size())) + 1;
   std::vector<Row> failed;
   for (const Buffer<float>& stated : movie.stated_variance) {
-    const auto missing = static_cast<std::size_t>(std::ranges::count(stated, 0.0F));
+    std::atomic<std::size_t> missing = 0;
+    job.for_ranges(stated.size(), 16 * piece_rows, [&](std::size_t begin, std::size_t end) {
+      missing += std::count(stated.data() + begin, stated.data() + end, 0.0F);
+    });
     if (missing == 0 || missing > most) continue;
     for (Row row = 0, run = 0; row <= stated.size(); ++row) {
       if (row < stated.size() && stated[row] == 0) {
@@ -299,7 +303,7 @@ Movie load_frames(const Localizations& locs, const Options& options, bool stated
     copy_unordered(copier, locs.count, job);
   }
   sort_within_frames(movie, job);
-  leave_out_failed_fits(movie);
+  leave_out_failed_fits(movie, job);
   movie.stated_is_least = stated_is_least;
   calibrate_precision(movie, job);
   return movie;

@@ -12,22 +12,17 @@ struct Pair {
   double operator[](int k) const { return lane[k]; }
 };
 
-#define UNDRIFT_BY_LANE(op)                                                          \
+inline Pair twice(double value) { return {{value, value}}; }
+
+#define UNDRIFT_BY_LANE(op, assign)                                                  \
   inline Pair operator op(Pair a, Pair b) { return {{a[0] op b[0], a[1] op b[1]}}; } \
-  inline Pair operator op(Pair a, double b) { return a op Pair{{b, b}}; }            \
-  inline Pair operator op(double a, Pair b) {                                        \
-    return Pair {                                                                    \
-      {                                                                              \
-        a, a                                                                         \
-      }                                                                              \
-    }                                                                                \
-    op b;                                                                            \
-  }                                                                                  \
-  inline Pair& operator op## = (Pair & a, Pair b) { return a = a op b; }
-UNDRIFT_BY_LANE(+)
-UNDRIFT_BY_LANE(-)
-UNDRIFT_BY_LANE(*)
-UNDRIFT_BY_LANE(/)
+  inline Pair operator op(Pair a, double b) { return operator op(a, twice(b)); }     \
+  inline Pair operator op(double a, Pair b) { return operator op(twice(a), b); }     \
+  inline Pair& operator assign(Pair& a, Pair b) { return a = operator op(a, b); }
+UNDRIFT_BY_LANE(+, +=)
+UNDRIFT_BY_LANE(-, -=)
+UNDRIFT_BY_LANE(*, *=)
+UNDRIFT_BY_LANE(/, /=)
 #undef UNDRIFT_BY_LANE
 #endif
 

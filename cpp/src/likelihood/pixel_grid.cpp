@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "data/sample.hpp"
+#include "kernels/wide.hpp"
 #include "likelihood/camera_pull.hpp"
 #include "likelihood/choice.hpp"
 #include "likelihood/information.hpp"
@@ -46,10 +47,18 @@ constexpr double evident_covariance = 3;
 template <class Visit>
 void for_sample(const Movie& movie, const Visit& visit) {
   const std::size_t step = movie.size() / sample_size + 1;
-  for (std::size_t row = 0; row + step <= movie.size(); row += step) {
-    visit(static_cast<Row>(row + scramble(row, 0) % step));
-  }
+  with_wide_vectors([&] {
+    for (std::size_t row = 0; row + step <= movie.size(); row += step)
+      visit(static_cast<Row>(row + (scramble(row, 0) * std::uint64_t{step} >> 32)));
+  });
 }
+
+const std::array<std::complex<float>, phases> waves_by_phase = [] {
+  std::array<std::complex<float>, phases> table;
+  for (int i = 0; i < phases; ++i)
+    table[i] = std::polar(1.0F, static_cast<float>(2 * std::numbers::pi * (i + 0.5) / phases));
+  return table;
+}();
 
 // The lesser of the two axes' powers, relative to the usual ones, for 0, 1, 2... periods in `span`.
 std::vector<float> periodogram(const Movie& movie, const Field& field, double span,
@@ -84,12 +93,12 @@ std::vector<float> periodogram(const Movie& movie, const Field& field, double sp
 
 // From 0 to 1, with the crowded place at a half.
 double within_pixel(float position, const PixelGrid& grid, int axis) {
-  const double pixels = position / grid.pitch - grid.centre[axis] + 0.5;
+  const double pixels = position * (1 / grid.pitch) - grid.centre[axis] + 0.5;
   return std::min(pixels - std::floor(pixels), 0.999999);
 }
 
 float centrality(double within) {
-  return -std::cos(static_cast<float>(2 * std::numbers::pi * within));
+  return -waves_by_phase[static_cast<int>(phases * within)].real();
 }
 
 // Rows of one structure share their place in the pixel, so errors come from parts of the field.
@@ -99,12 +108,6 @@ std::uint32_t part_of(float x, float y, const PixelGrid& grid) {
 }
 
 PixelGrid measure_phase(const Movie& movie, double pitch, const Trace* trace = nullptr) {
-  static const auto waves = [] {
-    std::array<std::complex<float>, phases> table;
-    for (int i = 0; i < phases; ++i)
-      table[i] = std::polar(1.0F, static_cast<float>(2 * std::numbers::pi * (i + 0.5) / phases));
-    return table;
-  }();
   PixelGrid grid{pitch};
   for (int axis = 0; axis < 2; ++axis) {
     std::complex<double> sum;
@@ -115,7 +118,8 @@ PixelGrid measure_phase(const Movie& movie, double pitch, const Trace* trace = n
       while (trace != nullptr && movie.frame_start[frame + 1] <= row) ++frame;
       const double drift = trace != nullptr ? trace->value[axis][frame] : 0;
       const double steps = std::floor((movie.position[axis][row] - drift) * per_step);
-      sum += waves[static_cast<std::int64_t>(std::clamp(steps, -1e18, 1e18)) & (phases - 1)];
+      sum +=
+          waves_by_phase[static_cast<std::int64_t>(std::clamp(steps, -1e18, 1e18)) & (phases - 1)];
       ++count;
     });
     grid.centre[axis] = std::arg(sum) / (2 * std::numbers::pi);
@@ -225,13 +229,19 @@ std::vector<Row> thin_pixel_centres(const Movie& movie, const PixelGrid& grid) {
     return side * along(1) + along(0);
   };
   std::vector<double> counts(square<std::size_t>(side));
-  for (Row row = 0; row < movie.size(); ++row) ++counts[cell(row)];
+  std::vector<std::uint16_t> cells(movie.size());
+  with_wide_vectors([&] {
+    for (Row row = 0; row < movie.size(); ++row) cells[row] = static_cast<std::uint16_t>(cell(row));
+  });
+  for (const int own : cells) ++counts[own];
   const double usual = std::max(median(counts), 1.0);
+  std::vector<double> shares;
+  for (const double count : counts)
+    shares.push_back(count > usual + 2 * std::sqrt(usual) ? usual / count : 1);
   std::vector<Row> kept;
+  kept.reserve(movie.size());
   for (Row row = 0; row < movie.size(); ++row) {
-    const double count = counts[cell(row)];
-    const bool crowded = count > usual + 2 * std::sqrt(usual);
-    if (!crowded || scramble(row, 1) * 0x1p-32 * count < usual) kept.push_back(row);
+    if (scramble(row, 1) * 0x1p-32 < shares[cells[row]]) kept.push_back(row);
   }
   return kept;
 }

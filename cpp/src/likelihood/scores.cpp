@@ -202,6 +202,31 @@ PieceSums sum_frames(const Scene& scene, Interval run, const BlinkScore* scores,
   return sums;
 }
 
+// Each task takes some of the phases. A blink's place in the cloud tells its time only roughly.
+std::vector<PartSums> sum_parts(const Scene& scene, const Buffer<BlinkScore>& scores,
+                                const Turn& turn, const Totals& totals, const Job& job) {
+  constexpr int margin = LinkRule::longest_blink;
+  const Phases& phases = scene.phases;
+  const int dims = scene.movie.dims;
+  std::vector<PartSums> axes;
+  for (int axis = 0; axis < dims; ++axis) axes.emplace_back(phases.epochs(), totals.part_curvature);
+  const int bins = phases.epochs() * Phases::bins_per_epoch;
+  const int task_bins = bins / std::clamp(phases.frames() / (16 * margin), 2, 32) + 1;
+  job.for_ranges(bins, task_bins, [&](int begin, int end) {
+    const std::ptrdiff_t last = first_from(scene.cloud, phases.first_frame(end) + margin);
+    for (auto i = first_from(scene.cloud, phases.first_frame(begin) - margin); i < last; ++i) {
+      const auto bin = static_cast<int>(phases.at(scene.cloud[i].frame()));
+      if (bin < begin || bin >= end) continue;
+      const BlinkScore& score = scores[i];
+      std::array<float, 3> gradient{score.gradient[0], score.gradient[1], score.gradient[2]};
+      turn.apply(gradient[0], gradient[1]);
+      for (int axis = 0; axis < dims; ++axis)
+        axes[axis].add(bin, score.part, gradient[axis], score.stiffness[axis / 2]);
+    }
+  });
+  return axes;
+}
+
 // What turns the raw sums of one axis into a true score and information.
 struct Calibration {
   double within = 1;
@@ -294,16 +319,10 @@ Scores score_frames(const Scene& scene, const Neighbourhood& neighbourhood, cons
   out.blink_frames = std::sqrt(all.time_spread / (all.linked + 1));
   const auto repeats = static_cast<double>(movie.size() - scene.cloud.size());
 
+  const std::vector<PartSums> by_part = sum_parts(scene, scores, out.turn, totals, job);
   job.for_each(movie.dims, [&](std::size_t axis) {
     const std::size_t part = axis / 2;
-    PartSums sums(scene.phases.epochs(), totals.part_curvature);
-    for (std::size_t i = 0; i < scores.size(); ++i) {
-      const BlinkScore& score = scores[i];
-      std::array<float, 3> gradient{score.gradient[0], score.gradient[1], score.gradient[2]};
-      out.turn.apply(gradient[0], gradient[1]);
-      const auto bin = static_cast<int>(scene.phases.at(scene.cloud[i].frame()));
-      sums.add(bin, score.part, gradient[axis], score.stiffness[part]);
-    }
+    const PartSums& sums = by_part[axis];
     AxisScores& own = out.axes[axis];
     const double excess = freedom > 0 ? std::max(sums.excess_noise(2 * freedom), 1.0) : 1;
     own.slow_noise = sums.slow_noise();

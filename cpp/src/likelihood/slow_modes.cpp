@@ -59,12 +59,17 @@ Phases::Phases(const Movie& movie, std::span<const int> seams)
   }
 }
 
+int Phases::first_frame(int bin) const {
+  return static_cast<int>(std::ranges::lower_bound(phase_, static_cast<float>(bin)) -
+                          phase_.begin());
+}
+
 Response measure_response(const Choice& choice, int dims, const Phases& phases, const Job& job) {
   const Kernel& kernel = choice.kernel;
   const Cloud& sample = choice.sample;
   // Large enough to drown the noise of thinned neighbours, and small enough to stay linear.
   const float nudge = kernel.width() / 6;
-  Neighbourhood sorted(sample, dims, kernel, job);
+  Neighbourhood sorted(sample, dims, kernel, job, Purpose::check);
   const double surplus =
       square(std::max(choice.information.significance(), 1.0) / ample_significance);
   const double thinning = std::floor(

@@ -24,6 +24,8 @@ class Phases {
 
   [[nodiscard]] int epochs() const { return epochs_; }
   [[nodiscard]] int frames() const { return static_cast<int>(phase_.size()); }
+  /// The first frame that lies in this bin or a later one.
+  [[nodiscard]] int first_frame(int bin) const;
   /// In bins, counted on through the epochs.
   [[nodiscard]] float at(int frame) const { return phase_[frame]; }
 
@@ -53,6 +55,7 @@ class PartSums {
   PartSums(int epochs, const Curvatures& curvatures)
       : cells_(epochs * Phases::bins_per_epoch * parts), curvatures_(curvatures) {}
 
+  /// Threads may add to different bins at once.
   void add(int bin, int part, float gradient, float stiffness) {
     cells_[bin * parts + part] += {gradient, gradient * gradient, stiffness};
   }

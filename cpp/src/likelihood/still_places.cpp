@@ -181,6 +181,8 @@ Busyness measure_busyness(const LinkedMovie& linked, const Kernel& kernel, const
   narrow.blind_frames = 0.5F;
   const std::vector<float> density = densities(cloud, narrow, job);
   Busyness judged;
+  judged.blinks.reserve(cloud.size());
+  judged.density.reserve(cloud.size());
   for (Row i = 0; i < cloud.size(); ++i) {
     if (cloud[i].time > 0) continue;
     judged.blinks.push_back(linked.cloud[i]);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -16,7 +17,6 @@
 #include "likelihood/pixel_grid.hpp"
 #include "likelihood/still_places.hpp"
 #include "methods/molecules.hpp"
-#include "refine/placement.hpp"
 #include "runtime/numbers.hpp"
 #include "verdict/conclude.hpp"
 
@@ -29,6 +29,8 @@ constexpr std::array<double, 4> busiest_shares{0.1, 0.35, 0.7, 0.9};
 constexpr std::size_t busy_levels = 2;
 // In precisions: a quiet trace that is nearer than this to the first is the same one.
 constexpr double least_distinct = 0.75;
+// In distances of distinct traces: where a quiet one is further off, it may have gone astray.
+constexpr double stray_distance = 2.5;
 // A quiet trace must gain on its mirror image at least this share of what it loses to the first.
 constexpr double least_moving_share = 0.25;
 // From this lasting contrast on, the pixels have a large part in what was matched.
@@ -38,27 +40,45 @@ constexpr int most_rounds = 4;
 constexpr double settled_change = 0.08;
 constexpr std::size_t most_places_listed = 1000;
 
-// Whether `other` has found motion that `first` has not, rather than gone astray. Marks among the
-// blinks favour `first`, but not its mirror image of a distinct trace.
-bool gains_on(const Movie& movie, const Cloud& blinks, const Trace& other, const Trace& first,
-              const Kernel& kernel, const Job& job) {
-  const auto is_distinct = [&](const Trace& trace) {
-    return lateral_distance(movie, trace, first) >= distinct_traces * movie.precision[0];
+// Whether `motion`, which is another trace less the first, has been found rather than made up.
+// `blinks` are corrected by the first.
+bool is_real(const Movie& movie, const Cloud& blinks, Trace motion, const Kernel& kernel,
+             const Job& job) {
+  const auto moved = [&](Cloud cloud, double times) {
+    shift_along(cloud, motion, -times);
+    return cloud;
   };
-  const auto fit = [&](double times_other, const Trace& rest) {
-    Cloud corrected = blinks;
-    shift_along(corrected, other, -times_other);
-    shift_along(corrected, rest, times_other - 1);
-    return log_likelihood(corrected, first.dims(), kernel, job);
+  const auto fit = [&](double times) {
+    return log_likelihood(moved(blinks, times), motion.dims(), kernel, job);
   };
-  const double own = fit(1, first);
-  const double gain = own - fit(0, first);
-  if (!is_distinct(other)) return gain > 2 * least_jump_gain;
-  // Where only its jumps are distinct, what the rest gains by fitting must not count for them.
-  Trace joined = other;
-  remove_jumps(other.jumps, joined);
-  return gain > 0 || own - fit(-1, is_distinct(joined) ? first : joined) >
-                         std::max(least_jump_gain, -least_moving_share * gain);
+  const double distinct = distinct_traces * movie.precision[0];
+  if (lateral_motion(movie, motion) < distinct) return fit(1) - fit(0) > 2 * least_jump_gain;
+  for (int axis = 0; axis < motion.dims(); ++axis) {
+    std::vector<double> values;
+    for (const Blink& blink : blinks) values.push_back(motion.value[axis][blink.frame()]);
+    const double middle = median(std::move(values));
+    for (double& value : motion.value[axis]) value -= middle;
+  }
+  Cloud near, far;
+  double near_squares = 0;
+  for (const Blink& blink : blinks) {
+    const double squared =
+        square(motion.value[0][blink.frame()]) + square(motion.value[1][blink.frame()]);
+    const bool is_near = squared < square(stray_distance * distinct);
+    (is_near ? near : far).push_back(blink);
+    near_squares += is_near ? squared : 0;
+  }
+  if (far.size() < near.size() &&
+      near_squares < square(distinct) * static_cast<double>(near.size())) {
+    // It is distinct in some frames alone, and those must have found a peak.
+    const ReferenceImage image(moved(std::move(near), 1), motion.dims(), kernel, blinks.size());
+    return image.match(moved(std::move(far), 1), {}, job).information.significance() >
+           least_significance / 2;
+  }
+  // Marks among the blinks favour the first trace, but not its mirror image of the other.
+  const double own = fit(1);
+  const double gain = own - fit(0);
+  return gain > 0 || own - fit(-1) > std::max(least_jump_gain, -least_moving_share * gain);
 }
 
 // Another trace than `first`, from blinks that are unlikely to be the camera's. Objects to a
@@ -80,6 +100,7 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, bo
     for (std::size_t i = 0; i < judged.blinks.size(); ++i) {
       if (judged.density[i] <= limit) quiet.push_back(judged.blinks[i]);
     }
+    if (quiet.size() <= fully_outlined_blinks) detail = Detail::full;
     CoarseTrace found = search_coarsely(linked, quiet, job, detail);
     // An outline blurs a fast drift, so that a few marks can hold it, though not amply.
     if (found.predictive_z < least_predictive_z || (detail == Detail::outline && !found.ample))
@@ -91,7 +112,12 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, bo
       return std::pair{Answer::same, Trace()};
     Kernel wide = long_lag_kernel(linked, first.kernel, 1, quiet.size());
     wide.blind_frames = first.kernel.blind_frames;
-    const bool gains = gains_on(movie, quiet, found.trace, first.trace, wide, job);
+    shift_along(quiet, first.trace, -1);
+    Trace motion = found.trace;
+    for (int axis = 0; axis < motion.dims(); ++axis)
+      std::ranges::transform(motion.value[axis], first.trace.value[axis],
+                             motion.value[axis].begin(), std::minus{});
+    const bool gains = is_real(movie, quiet, std::move(motion), wide, job);
     return std::pair{gains ? Answer::other : Answer::same, std::move(found.trace)};
   };
   // Mostly they are all the same as `first`, which the outlines of the two quietest show, unless

@@ -9,7 +9,10 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include "runtime/scramble.hpp"
 
 namespace undrift {
 
@@ -28,15 +31,18 @@ constexpr double minmod(double a, double b) {
 template <class T>
 void select_rank(T* first, T* nth, T* last) {
   constexpr int least_count = 8;
+  // Equal values cannot be parted this way.
+  bool stalled = false;
   for (int round = 0; round < 32 && last - first > least_count; ++round) {
-    const auto [low, high] = std::minmax(*first, last[-1]);
-    const T pivot = std::clamp(first[(last - first) / 2], low, high);
+    const auto any = [&](int k) { return first[scramble(round, k) % (last - first)]; };
+    const auto [low, high] = std::minmax({any(0), any(1)});
+    const T pivot = std::clamp(any(2), low, high);
     T* end = first;
     for (T* at = first; at != last; ++at) {
       std::swap(*at, *end);
       end += *end < pivot ? 1 : 0;
     }
-    if (end == first) break;
+    if (end == first && std::exchange(stalled, true)) break;
     (nth < end ? last : first) = end;
   }
   std::nth_element(first, nth, last);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <type_traits>
 
 #include "data/trace.hpp"
 #include "kernels/pair.hpp"
@@ -16,6 +17,9 @@ using Vector = Filter::Vector;
 
 // So large that a measurement changes nothing, and no larger, or products would turn subnormal.
 constexpr double unlit_variance = 1e40;
+
+constexpr int most_kept_frames = 1 << 13;
+constexpr int block_frames = 1 << 11;
 
 Pair dot(const Vector& a, const Vector& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
@@ -50,7 +54,8 @@ struct Future {
   }
 
   // Takes in one measurement, and returns the squared slope and the curvature in its white noise.
-  PairEvidence absorb(const Vector& gain, Pair weighted_surprise, Pair weight, Pair loading) {
+  PairEvidence absorb(const Filter::Update& update, Pair loading) {
+    const auto& [gain, weighted_surprise, weight] = update;
     const Vector pulled = times(gain);
     const Pair residual = weighted_surprise - dot(gain, slope);
     const Pair curvature = weight + dot(gain, pulled);
@@ -81,50 +86,39 @@ class ForwardBackward {
 
   void run(Smoothed& a, Smoothed& b) const {
     struct Step {
-      Vector gain;
-      Pair weighted_surprise, weight;
+      Filter::Update update;
       // The state's covariance with this frame's drift, after the measurement.
       Vector with_drift;
     };
-    Buffer<Step> steps(frames_.size());
     const Pair jitter = jitter_;
-    forward([&](int t, const Filter& filter, const Filter::Update& update) {
+    const Pair least_curvature = 10.0 / span_;
+    const auto note = [&](int t, const Filter& filter, const Filter::Update& update) {
       const auto& [gain, weighted_surprise, weight] = update;
-      steps[t - frames_.begin] = {gain, weighted_surprise, weight,
-                                  Vector{filter.pp - jitter * gain[0], filter.pv - jitter * gain[1],
-                                         filter.pn - jitter * gain[2]}};
       put(filter.mean[0] + jitter * weighted_surprise, a.value[t], b.value[t]);
       put(filter.pp + jitter * (1.0 - jitter * weight - 2.0 * gain[0]), a.variance[t],
           b.variance[t]);
-    });
-    const Pair least_curvature = 10.0 / span_;
-    backward([&](int t, Future& future) {
-      const Step& step = steps[t - frames_.begin];
+      return Step{update,
+                  {filter.pp - jitter * gain[0], filter.pv - jitter * gain[1],
+                   filter.pn - jitter * gain[2]}};
+    };
+    there_and_back(note, [&](int t, const Step& step, Future& future) {
       put(Pair{a.value[t], b.value[t]} + dot(step.with_drift, future.slope), a.value[t],
           b.value[t]);
       const Pair variance =
           Pair{a.variance[t], b.variance[t]} - dot(step.with_drift, future.times(step.with_drift));
       a.variance[t] = std::max<double>(variance[0], std::numeric_limits<double>::min());
       b.variance[t] = std::max<double>(variance[1], std::numeric_limits<double>::min());
-      future.absorb(step.gain, step.weighted_surprise, step.weight, loading(t));
+      future.absorb(step.update, loading(t));
       put(square(future.slope[0]) / (future.pp + least_curvature), a.step_gain[t], b.step_gain[t]);
     });
   }
 
   // Returns the evidence of walk, bend and jitter.
   std::array<PairEvidence, 3> run(MotionEvidence& a, MotionEvidence& b) const {
-    struct Step {
-      Vector gain;
-      Pair weighted_surprise, weight;
-    };
-    Buffer<Step> steps(frames_.size());
-    forward([&](int t, const Filter&, const Filter::Update& update) {
-      steps[t - frames_.begin] = {update.gain, update.weighted_surprise, update.weight};
-    });
     PairEvidence white, all_walked, all_bent;
-    backward([&](int t, Future& future) {
-      const Step& step = steps[t - frames_.begin];
-      white += future.absorb(step.gain, step.weighted_surprise, step.weight, loading(t));
+    const auto note = [](int, const Filter&, const Filter::Update& update) { return update; };
+    there_and_back(note, [&](int t, const Filter::Update& update, Future& future) {
+      white += future.absorb(update, loading(t));
       const auto [level, velocity, unused] = future.slope;
       const Pair walk = active(t) * walk_;
       const Pair bend = active(t) * bend_;
@@ -181,15 +175,12 @@ class ForwardBackward {
                  total[1] > 0 ? 100 * squares[1] / total[1] : 1e12};
   }
 
+  // Returns the filter after the frames of `run`.
   template <class Keep>
-  void forward(const Keep& keep) const {
-    Filter filter;
-    filter.mean[0] = middle_;
-    filter.pp = span_;
-    filter.vv = span_ / square<double>(frames_.size());
-    auto next_break = std::ranges::lower_bound(prior_.breaks, frames_.begin);
-    auto restart = std::ranges::lower_bound(a_.restarts, frames_.begin);
-    for (int t = frames_.begin, dark = 0; t < frames_.end; ++t) {
+  Filter forward(Filter filter, Interval run, const Keep& keep) const {
+    auto next_break = std::ranges::lower_bound(prior_.breaks, run.begin);
+    auto restart = std::ranges::lower_bound(a_.restarts, run.begin);
+    for (int t = run.begin, dark = 0; t < run.end; ++t) {
       const bool afresh = restart != a_.restarts.end() && *restart == t;
       if (afresh) ++restart;
       filter.advance(active(t) * walk_, active(t) * bend_, lasting(dark, afresh));
@@ -199,18 +190,40 @@ class ForwardBackward {
       const Pair noise = 1.0 / (Pair{a_.information[t], b_.information[t]} + 1 / unlit_variance);
       keep(t, filter, filter.observe(Pair{a_.value[t], b_.value[t]}, noise + jitter_, loading(t)));
     }
+    return filter;
   }
 
-  template <class Take>
-  void backward(const Take& take) const {
+  // Calls take(t, step, future) from the last frame to the first, with the step that
+  // note(t, filter, update) made of that frame. Steps are large, so a long series keeps only the
+  // filter at the start of each block, and goes through the block again.
+  template <class Note, class Take>
+  void there_and_back(const Note& note, const Take& take) const {
+    const int length = frames_.size() > most_kept_frames ? block_frames : frames_.size();
+    const auto block = [&](std::size_t k) {
+      const int begin = frames_.begin + static_cast<int>(k) * length;
+      return Interval{begin, std::min(begin + length, frames_.end)};
+    };
+    std::vector<Filter> starts(Job::pieces(frames_.size(), length));
+    starts[0].mean[0] = middle_;
+    starts[0].pp = span_;
+    starts[0].vv = span_ / square<double>(frames_.size());
+    for (std::size_t k = 1; k < starts.size(); ++k)
+      starts[k] = forward(starts[k - 1], block(k - 1), [](int, const auto&, const auto&) {});
+    Buffer<std::invoke_result_t<Note, int, Filter, Filter::Update>> steps(length);
     Future future;
     auto restart = std::ranges::lower_bound(a_.restarts, frames_.end);
-    for (int t = frames_.end - 1, dark = 0; t >= frames_.begin; --t) {
-      const bool afresh = restart != a_.restarts.begin() && restart[-1] == t + 1;
-      if (afresh) --restart;
-      future.retreat(lasting(dark, afresh));
-      dark = is_dark(t) ? dark + 1 : 0;
-      take(t, future);
+    for (std::size_t k = starts.size(); k-- > 0;) {
+      const Interval run = block(k);
+      forward(starts[k], run, [&](int t, const Filter& filter, const Filter::Update& update) {
+        steps[t - run.begin] = note(t, filter, update);
+      });
+      for (int t = run.end - 1, dark = 0; t >= run.begin; --t) {
+        const bool afresh = restart != a_.restarts.begin() && restart[-1] == t + 1;
+        if (afresh) --restart;
+        future.retreat(lasting(dark, afresh));
+        dark = is_dark(t) ? dark + 1 : 0;
+        take(t, steps[t - run.begin], future);
+      }
     }
   }
 

@@ -34,9 +34,9 @@ struct BasicKalmanFilter {
 
   /// How a measurement changed the state.
   struct Update {
-    Vector gain{};
-    Number weighted_surprise{};
-    Number weight{};  ///< 1 / the variance of the surprise
+    Vector gain;
+    Number weighted_surprise;
+    Number weight;  ///< 1 / the variance of the surprise
   };
 
   Vector mean{};

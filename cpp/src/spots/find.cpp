@@ -96,6 +96,7 @@ class SpotFinder {
     for (int gap = 1; !found; gap += gap < jump_frames ? 1 : 15) {
       const int frame = end.frame + step * gap;
       if (frame < 0 || frame >= movie_.frames()) break;
+      if (movie_.count(frame) == 0) continue;
       job_.poll_if_due();
       const bool jumped = gap <= jump_frames;
       visit_near(movie_, frame, x, y, reach(movie_, jumped), [&](Row row, float squared) {
