@@ -66,6 +66,18 @@ ReferenceImage ReferenceImage::around(const Cloud& cloud, Interval frames, int d
 // The points get one time and the image's blinks another, so that only those are seen.
 Cloud ReferenceImage::among(std::span<const Blink> points, const Shift& shift) const {
   Cloud both(points.size() + blinks_.size());
+  std::size_t size = points.size();
+  std::ranges::copy(points, both.data());
+  for (Blink& point : std::span(both).first(size)) {
+    point.time = 0;
+    for (int axis = 0; axis < dims_; ++axis)
+      point.position[axis] -= static_cast<float>(shift[axis]);
+  }
+  // So many points see most of the image.
+  if (2 * points.size() > blinks_.size()) {
+    std::ranges::copy(blinks_, both.data() + size);
+    return both;
+  }
   const float per_cell = 0.5F / kernel_.radius();
   const int shift_out = std::countl_zero(static_cast<std::uint32_t>(32 * points.size() + 1));
   std::vector<std::uint8_t> near(std::size_t{1} << (32 - shift_out));
@@ -74,16 +86,11 @@ Cloud ReferenceImage::among(std::span<const Blink> points, const Shift& shift) c
                             cell_of(blink.position[1] * per_cell + dy)) >>
            shift_out;
   };
-  std::size_t size = 0;
-  for (Blink point : points) {
-    point.time = 0;
-    for (int axis = 0; axis < dims_; ++axis)
-      point.position[axis] -= static_cast<float>(shift[axis]);
-    for (const float dx : {-0.5F, 0.5F})
-      near[slot_of(point, dx, -0.5F)] = near[slot_of(point, dx, 0.5F)] = 1;
-    both[size++] = point;
-  }
   with_wide_vectors([&] {
+    for (const Blink& point : std::span(both).first(size)) {
+      for (const float dx : {-0.5F, 0.5F})
+        near[slot_of(point, dx, -0.5F)] = near[slot_of(point, dx, 0.5F)] = 1;
+    }
     std::array<std::uint32_t, 256> slots;
     for (std::size_t first = 0; first < blinks_.size(); first += slots.size()) {
       const std::span block =

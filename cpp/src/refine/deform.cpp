@@ -323,14 +323,18 @@ Deformation DeformationFit::release_translation(Trace& trace) {
 }
 
 void DeformationFit::add_variance(Trace& trace) const {
+  std::vector<std::array<double, 3>> by_period(grid_.periods());
   for (std::size_t k = 0; k < modes_.size(); ++k) {
     if (modes_[k].model == Model::rigid) continue;
-    for (int t = 0; t < trace.frames(); ++t) {
-      const double variance = courses_[k].variance[grid_.period_of(t)];
-      for (int axis = modes_[k].axial ? 2 : 0; axis < (modes_[k].axial ? 3 : 2); ++axis) {
-        trace.variance[axis][t] += modes_[k].axial ? variance : variance / 2;
-      }
+    for (int period = 0; period < grid_.periods(); ++period) {
+      const double variance = courses_[k].variance[period];
+      for (int axis = modes_[k].axial ? 2 : 0; axis < (modes_[k].axial ? 3 : 2); ++axis)
+        by_period[period][axis] += modes_[k].axial ? variance : variance / 2;
     }
+  }
+  for (int axis = 0; axis < trace.dims(); ++axis) {
+    for (int t = 0; t < trace.frames(); ++t)
+      trace.variance[axis][t] += by_period[grid_.period_of(t)][axis];
   }
 }
 

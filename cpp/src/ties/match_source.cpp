@@ -134,12 +134,12 @@ std::optional<bool> shows_same_sites(const Overlay& overlay, const Kernel& kerne
 bool may_be_the_camera(const Dataset& earlier, const Dataset& later, const Warp& warp,
                        const Kernel& kernel, double share, const Patches& patches, const Job& job) {
   if (!cameras_coincide(earlier, later, warp, kernel.radius())) return false;
-  const Overlay corrected(earlier, later, warp, share, kernel.radius());
+  const Overlay corrected(earlier, later, warp, share, kernel.radius(), job);
   Overlay raw = corrected;
   shift_along(raw.image, earlier.trace, 1);
   shift_along(raw.points, later.trace, 1);
   for (Blink& point : raw.points) displace(point, warp, 1);
-  const Information unmoved = raw.sum(raw.views(2, kernel, 0, job), kernel).lateral;
+  const Information unmoved = raw.sum(raw.views(2, kernel, 0), kernel).lateral;
   const double error = std::hypot(unmoved.curvature_error(), patches.lateral.curvature_error());
   if (patches.lateral.curvature - unmoved.curvature > sure * error) return false;
   const double precision = std::max(earlier.precision[0], later.precision[0]);

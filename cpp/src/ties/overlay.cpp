@@ -47,7 +47,7 @@ class Climb {
 
   // Narrows the kernel while the peak is sure, and returns the most precise.
   [[nodiscard]] std::optional<Summit> choose(Kernel kernel, Warp warp, double share) const {
-    Overlay overlay(earlier_, later_, warp, share, kernel.radius());
+    Overlay overlay(earlier_, later_, warp, share, kernel.radius(), job_);
     std::optional<Summit> best;
     for (; kernel.step >= 0; kernel.step -= 2) {
       const std::optional<Summit> summit = climb(overlay, kernel, warp, true);
@@ -66,7 +66,7 @@ class Climb {
     for (int iteration = 0; iteration < most_iterations; ++iteration) {
       job_.poll_if_due();
       overlay.adjust(warp, kernel.radius());
-      const std::vector<View> views = overlay.views(2, kernel, 0, job_);
+      const std::vector<View> views = overlay.views(2, kernel, 0);
       if (choose_background && iteration == 0)
         kernel.background = overlay.background(views, kernel);
       Patches patches = overlay.sum(views, kernel);
@@ -112,10 +112,13 @@ double first_share(const Dataset& earlier, const Dataset& later) {
   return first_sample / static_cast<double>(earlier.blinks.size() + later.blinks.size());
 }
 
+// Tiles cover the whole field, or at most half of it.
+bool is_whole(double share) { return std::lround(1 / share) <= 1; }
+
 Patches patches_at(const Dataset& earlier, const Dataset& later, const Warp& warp, Kernel kernel,
                    double share, const Job& job) {
-  const Overlay overlay(earlier, later, warp, share, kernel.radius());
-  const std::vector<View> views = overlay.views(2, kernel, 0, job);
+  const Overlay overlay(earlier, later, warp, share, kernel.radius(), job);
+  const std::vector<View> views = overlay.views(2, kernel, 0);
   kernel.background = overlay.background(views, kernel);
   return overlay.sum(views, kernel);
 }
@@ -140,11 +143,11 @@ void tie_heights(const Dataset& earlier, const Dataset& later, double share, Pai
                  const Job& job) {
   Kernel kernel = narrowest_of(earlier, later);
   kernel.step = 1;
-  const Overlay overlay(earlier, later, found.warp(), share, kernel.radius());
+  const Overlay overlay(earlier, later, found.warp(), share, kernel.radius(), job);
   double height = ReferenceImage(overlay.image, 3, kernel, 1).best_shift(overlay.points, 0)[2];
   const double width = std::hypot(earlier.precision[2], later.precision[2]);
   for (int iteration = 0; iteration < most_iterations; ++iteration) {
-    const std::vector<View> views = overlay.views(3, kernel, height, job);
+    const std::vector<View> views = overlay.views(3, kernel, height);
     if (iteration == 0) kernel.background = overlay.background(views, kernel);
     const Patches patches = overlay.sum(views, kernel);
     if (!(patches.axial.significance() > least_significance)) return;
@@ -170,9 +173,9 @@ bool share_sites(const Dataset& earlier, const Dataset& later, const Warp& warp,
   if (earlier.blinks.empty() || later.blinks.empty()) return false;
   const Kernel kernel = narrowest_of(earlier, later);
   for (double share = 2 * first_share(earlier, later);; share *= 4) {
-    const std::optional<bool> same =
-        shows_same_sites(Overlay(earlier, later, warp, share, 2 * kernel.radius()), kernel, job);
-    if (same || share >= 1) return same.value_or(false);
+    const std::optional<bool> same = shows_same_sites(
+        Overlay(earlier, later, warp, share, 2 * kernel.radius(), job), kernel, job);
+    if (same || is_whole(share)) return same.value_or(false);
   }
 }
 
@@ -188,13 +191,13 @@ std::optional<PairTie> tie_by_images(const Dataset& earlier, const Dataset& late
     Kernel from = kernel;
     if (summit) from.step = std::min(kernel.step, summit->kernel.step + 2);
     summit = climb.choose(from, summit ? summit->fit.warp : start, share);
-    if (share >= 1 || (summit && summit->patches.significance > enough_significance)) break;
+    if (is_whole(share) || (summit && summit->patches.significance > enough_significance)) break;
   }
   if (!summit) return std::nullopt;
   const double wanted = negligible_variance * (earlier.trace_variance + later.trace_variance) / 2;
-  if (share < 1 && summit->variance() > wanted) {
+  if (!is_whole(share) && summit->variance() > wanted) {
     share *= std::max(2.0, summit->variance() / wanted);
-    Overlay larger(earlier, later, summit->fit.warp, share, summit->kernel.radius());
+    Overlay larger(earlier, later, summit->fit.warp, share, summit->kernel.radius(), job);
     summit = climb.climb(larger, summit->kernel, summit->fit.warp, false);
     if (!summit) return std::nullopt;
   }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "data/sample.hpp"
+#include "kernels/wide.hpp"
 #include "runtime/scramble.hpp"
 
 namespace undrift::ties {
@@ -17,6 +18,8 @@ constexpr float least_patch = 4;
 constexpr double patches_across = 24;
 constexpr int most_across = 96;
 
+constexpr std::size_t piece_blinks = 4096;
+
 struct Sums {
   double count = 0;
   Point at{};
@@ -27,13 +30,17 @@ struct Sums {
 }  // namespace
 
 Overlay::Overlay(const Dataset& earlier, const Dataset& later, const Warp& warp, double share,
-                 float radius)
-    : warp_(warp), field_(earlier.field), tiles_(field_, share, least_tile * radius) {
-  image = take_sample(earlier.blinks, tiles_, std::numeric_limits<double>::infinity(), Job());
-  for (Blink blink : later.blinks) {
-    displace(blink, warp, -1);
-    if (tiles_.holds(blink.position[0], blink.position[1])) points.push_back(blink);
-  }
+                 float radius, const Job& job)
+    : job_(job), warp_(warp), field_(earlier.field), tiles_(field_, share, least_tile * radius) {
+  const auto take_image = [&] {
+    image = take_sample(earlier.blinks, tiles_, std::numeric_limits<double>::infinity(), job);
+  };
+  job.run_all(take_image, [&] {
+    for (Blink blink : later.blinks) {
+      displace(blink, warp, -1);
+      if (tiles_.holds(blink.position[0], blink.position[1])) points.push_back(blink);
+    }
+  });
   adjust(warp, radius);
 }
 
@@ -42,25 +49,29 @@ void Overlay::adjust(const Warp& warp, float radius) {
                                          field_.side() / (least_patch * radius));
   across_ = std::clamp(static_cast<int>(across), 1, most_across);
 
-  for (Blink& blink : points) {
+  const auto for_blinks = [&](Cloud& blinks, const auto& change) {
+    job_.for_ranges(blinks.size(), piece_blinks, [&](std::size_t begin, std::size_t end) {
+      with_wide_vectors([&] { std::for_each(blinks.data() + begin, blinks.data() + end, change); });
+    });
+  };
+  for_blinks(points, [&](Blink& blink) {
     const Point own = warp_.undo(blink.position[0], blink.position[1]);
     blink.position = {static_cast<float>(own[0]), static_cast<float>(own[1]), blink.position[2]};
     displace(blink, warp, -1);
-  }
+  });
   warp_ = warp;
   for (Cloud* blinks : {&image, &points}) {
-    for (Blink& blink : *blinks) {
+    for_blinks(*blinks, [&](Blink& blink) {
       const auto [x, y, z] = blink.position;
       blink.at_edge = !tiles_.holds(x, y) || !tiles_.surrounds(x, y, radius) ||
                       x < field_.low[0] + radius || x > field_.high[0] - radius ||
                       y < field_.low[1] + radius || y > field_.high[1] - radius;
-    }
+    });
   }
 }
 
-std::vector<View> Overlay::views(int dims, const Kernel& kernel, double height,
-                                 const Job& job) const {
-  return ReferenceImage(image, dims, kernel, 1).views(points, {0, 0, height}, job);
+std::vector<View> Overlay::views(int dims, const Kernel& kernel, double height) const {
+  return ReferenceImage(image, dims, kernel, 1).views(points, {0, 0, height}, job_);
 }
 
 std::size_t Overlay::patch_of(const Blink& blink) const {
@@ -74,16 +85,18 @@ std::size_t Overlay::patch_of(const Blink& blink) const {
 Patches Overlay::sum(std::span<const View> views, const Kernel& kernel) const {
   Patches all;
   std::vector<Sums> patches(this->patches());
-  for (std::size_t i = 0; i < views.size(); ++i) {
-    if (views[i].density * views[i].trust <= 0) continue;
-    const Pull pull(views[i], kernel);
-    Sums& sums = patches[patch_of(points[i])];
-    ++sums.count;
-    for (int axis = 0; axis < 2; ++axis) sums.at[axis] += points[i].position[axis];
-    for (int axis = 0; axis < 3; ++axis) sums.score[axis] -= pull.gradient[axis];
-    for (int entry = 0; entry < 4; ++entry) sums.curvature[entry] += pull.curvature[entry];
-    all.matched += kernel.belief(views[i].density);
-  }
+  with_wide_vectors([&] {
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      if (views[i].density * views[i].trust <= 0) continue;
+      const Pull pull(views[i], kernel);
+      Sums& sums = patches[patch_of(points[i])];
+      ++sums.count;
+      for (int axis = 0; axis < 2; ++axis) sums.at[axis] += points[i].position[axis];
+      for (int axis = 0; axis < 3; ++axis) sums.score[axis] -= pull.gradient[axis];
+      for (int entry = 0; entry < 4; ++entry) sums.curvature[entry] += pull.curvature[entry];
+      all.matched += pull.belief;
+    }
+  });
   Point stretch{};
   for (const auto& [count, sum, score, curvature] : patches) {
     if (count == 0) continue;
@@ -109,23 +122,21 @@ Patches Overlay::sum(std::span<const View> views, const Kernel& kernel) const {
   return all;
 }
 
-float Overlay::background(std::span<const View> views, Kernel kernel) const {
+float Overlay::background(std::span<const View> views, const Kernel& kernel) const {
   std::vector<float> densities;
   for (const View& view : views) {
     if (view.density > 0) densities.push_back(view.density);
   }
   if (densities.empty()) return 1;
   const float typical = median(std::move(densities));
-  float best = typical;
-  double most = 0;
-  for (const float factor : {0.25F, 1.0F, 4.0F}) {
-    kernel.background = factor * typical;
-    const double information = sum(views, kernel).lateral.value(-2);
-    if (information <= most) continue;
-    most = information;
-    best = kernel.background;
-  }
-  return best;
+  const std::array backgrounds{typical, typical / 4, 4 * typical};
+  std::array<double, backgrounds.size()> informations{};
+  job_.for_each(backgrounds.size(), [&](std::size_t k) {
+    Kernel own = kernel;
+    own.background = backgrounds[k];
+    informations[k] = std::max(sum(views, own).lateral.value(-2), 0.0);
+  });
+  return backgrounds[std::ranges::max_element(informations) - informations.begin()];
 }
 
 }  // namespace undrift::ties

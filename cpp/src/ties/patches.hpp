@@ -27,17 +27,16 @@ class Overlay {
  public:
   /// Takes the blinks on tiles that cover about `share` of the field, for kernels up to `radius`.
   Overlay(const Dataset& earlier, const Dataset& later, const Warp& warp, double share,
-          float radius);
+          float radius, const Job& job);
 
   /// Takes another warp off the points, which must be near the last, for kernels up to `radius`.
   void adjust(const Warp& warp, float radius);
 
   /// What the points see of the image, once they are lowered by `height`.
-  [[nodiscard]] std::vector<View> views(int dims, const Kernel& kernel, double height,
-                                        const Job& job) const;
+  [[nodiscard]] std::vector<View> views(int dims, const Kernel& kernel, double height) const;
   [[nodiscard]] Patches sum(std::span<const View> views, const Kernel& kernel) const;
   /// The background under which the views tell most.
-  [[nodiscard]] float background(std::span<const View> views, Kernel kernel) const;
+  [[nodiscard]] float background(std::span<const View> views, const Kernel& kernel) const;
   /// The patch of a blink, below patches().
   [[nodiscard]] std::size_t patch_of(const Blink& blink) const;
   [[nodiscard]] std::size_t patches() const { return square<std::size_t>(across_); }
@@ -47,6 +46,7 @@ class Overlay {
   Cloud image, points;
 
  private:
+  const Job& job_;
   Warp warp_;
   Field field_;
   TileSample tiles_;

@@ -57,15 +57,24 @@ def _in_folder(folder: Path, options: ReadOptions, plan: Plan) -> list[Path]:
     files: list[Path] = []
     others: list[Path] = []
     outputs = {name for record in find_records(folder).values() for name in record.outputs}
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or not path.is_file() or _is_ours(path, outputs):
+    sides: set[Path] = set()
+    for path in sorted(folder.iterdir(), key=lambda path: (path.suffix == ".yaml", path)):
+        if (
+            path.name.startswith(".")
+            or path in sides
+            or not path.is_file()
+            or _is_ours(path, outputs)
+        ):
             continue
         empty = path.suffix.lower() in _TABLE_SUFFIXES and not path.stat().st_size
-        (files if empty or recognize(path, options) else others).append(path)
+        if empty or recognize(path, options):
+            files.append(path)
+            sides.add(path.with_suffix(".yaml"))
+        else:
+            others.append(path)
     if not files:
         raise InputError(f"{folder} holds no localization file; subfolders are not searched")
-    sides = {path.with_suffix(".yaml") for path in files}
-    plan.passed_over += [path for path in others if path not in sides]
+    plan.passed_over += others
     plan.folders.append(folder)
     return files
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -36,6 +37,11 @@ class Column:
         return cls(place, title, key, *(match.groups() if match else ()))
 
 
+@lru_cache(1024)
+def _key_of(name: str) -> str:
+    return Column.parse(0, name).key
+
+
 class Header:
     """The columns of a table, looked up whatever their case and spacing."""
 
@@ -47,7 +53,7 @@ class Header:
 
     def find(self, *names: str) -> list[Column]:
         """Every column that has the first of `names` that any column has."""
-        found = (self._by_key.get(Column.parse(0, name).key) for name in names)
+        found = (self._by_key.get(_key_of(name)) for name in names)
         return next(filter(None, found), [])
 
     def titled(self, name: str) -> list[Column]:
