@@ -46,6 +46,14 @@ TEST(no_bin_straddles_a_long_gap) {
   }
 }
 
+TEST(a_part_of_a_movie_is_cut_as_if_it_were_alone) {
+  const Movie whole = steady_movie(3000, {1400, 1900});
+  const Movie alone = steady_movie(1500, {400, 900});
+  const auto part = std::span(whole.frame_start).subspan(1000, 1501);
+  check(cut_evenly(part, 23) == cut_evenly(alone.frame_start, 23));
+  check(cut_by_rows(part, 300) == std::vector{0, 300, 1100, 1500});
+}
+
 TEST(a_fast_drift_goes_on_through_a_jump) {
   const auto drift = [](double t) { return 0.6 * t + (t >= 1000 ? 300 : 0); };
   const Trace trace = joined(drift);

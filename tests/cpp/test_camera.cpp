@@ -85,6 +85,22 @@ TEST(thinning_takes_the_share_of_false_fits) {
   check_near(static_cast<double>(thin_pixel_centres(movie, grid).size()), 22'500, 500);
 }
 
+TEST(only_noisy_pixels_last_at_the_centres_after_thinning) {
+  for (const int every : {1, 9}) {
+    const Movie movie = make_movie([&](double& x, double& y, int&, int i) {
+      if (i % 4 > 0) return;
+      for (double* at : {&x, &y})
+        *at = 95 * every * std::round(*at / (95 * every)) + std::fmod(*at, 30.0);
+    });
+    const PixelGrid grid{
+        95, {(15 - movie.origin[0]) / 95, (15 - movie.origin[1]) / 95}, 0.25, true};
+    const Movie thinned = movie.select(thin_pixel_centres(movie, grid));
+    LinkedMovie linked(thinned, Job());
+    const double contrast = lasting_contrast(linked, grid, Job());
+    check(every > 1 ? contrast > 0.2 : contrast == 0);
+  }
+}
+
 TEST(seams_are_found_despite_mislabelled_rows) {
   const Movie in_turn = make_movie(
       [](double&, double&, int& channel, int i) { channel = i % 97 == 0 ? i % 3 : i / 10'000; });

@@ -252,21 +252,22 @@ def test_a_file_without_z_is_tied_to_files_with_it(rng):
     assert deep[0].miss(drifts[1]).mean(0)[:2] == pytest.approx(flat.miss(drifts[0]).mean(0), abs=1)
 
 
-def in_turn(rounds):
+def in_turn(rounds, method="auto"):
     frame = np.concatenate([one.frame + FRAMES * k for k, one in enumerate(rounds)])
     position, drift = (
         np.concatenate([vars(one)[k] for one in rounds]) for k in ("position", "drift")
     )
     table = Round(frame, position, drift)
-    return table, undrift.estimate(replace(table.locs, channel=frame // FRAMES))
+    return table, undrift.estimate(replace(table.locs, channel=frame // FRAMES), method)
 
 
 @pytest.mark.parametrize(("turns", "beads", "step"), [(2, 1, 40), (12, 4, 600)])
-def test_channels_in_turn_are_tied_by_beads(turns, beads, step, rng):
+@pytest.mark.parametrize("method", ["auto", "fiducials"])
+def test_channels_in_turn_are_tied_by_beads(turns, beads, step, method, rng):
     beads = scatter(rng, beads)
     starts = rng.normal(0, step, (turns, 2))
     table, drift = in_turn(
-        [image(rng, scatter(rng, 300), stage(rng, s), 6000, beads) for s in starts]
+        [image(rng, scatter(rng, 300), stage(rng, s), 6000, beads) for s in starts], method
     )
     assert drift.verdict == "ok"
     assert table.miss(drift).std(0).max() < 1.5

@@ -45,6 +45,13 @@ def test_noisy_pixels_are_taken_out_and_counted(sample, pixels, share):
     assert np.sum(np.hypot(*(noise - mark.places[0]).T) < 30) > 20
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_faint_sample_among_many_noisy_pixels_is_followed_or_refused(seed):
+    camera = Camera(noisy_pixels=800, noisy_share=0.5)
+    scene = base(structure="pores", per_frame=3, blinks=1, background=0.7, camera=camera, seed=seed)
+    assert is_honest(scene, estimate(scene.locs))
+
+
 def test_dust_is_taken_out():
     camera = Camera(dust=8, dust_share=0.25, dust_width=50)
     assert_as_good_as_clean(SAMPLES["PALM"], camera, within=2)

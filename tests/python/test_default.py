@@ -329,12 +329,13 @@ def test_a_movie_of_mostly_empty_frames_keeps_its_accuracy_and_the_frame_of_its_
         )
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_knock_between_channels_leaves_each_one_whole(seed):
-    stage = undrift.Stage(settle=150, walk=0.25, jumps=[(2000, 900)])
-    movie = undrift.simulate(
-        "sites", frames=4000, channels=2, in_turn=True, stage=stage, seed=seed
-    )
-    miss = undrift.estimate(movie.locs).values - movie.drift.values
-    for own in (miss[:2000], miss[2000:]):
-        assert np.abs(own - own.mean(0)).max() < 8
+def test_a_burst_of_shaking_is_followed_though_the_channel_before_it_is_sharper():
+    sharp = base(structure="sites", frames=3000, per_frame=2, precision=4, density=0.05)
+    broad = base(structure="clusters", frames=3000, per_frame=15, precision=15, on_frames=1)
+    t = broad.locs.frame
+    shaking = np.outer(60 * np.sin(t / 4) * (abs(t - 600) < 150), (1, 0))
+    frame = np.concatenate([sharp.locs.frame, 3000 + t])
+    position = np.concatenate([sharp.locs.position, broad.locs.position + shaking])
+    drift = estimate(Localizations(frame, position, channel=frame // 3000))
+    assert drift.verdict == "ok"
+    assert (drift.at(3000 + t) - broad.drift.at(t) - shaking).std(0).max() < 6

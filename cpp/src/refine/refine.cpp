@@ -155,15 +155,9 @@ class Refinement {
       const bool provisional = pass == 1 && kernel.step > 0;
       if (pass == first_pass_ || provisional || is_stale()) choose(pass);
       if (pass < placing_passes && out_.trace.jumps != placed_) settle_jumps();
+      const std::size_t thinning = pass == 0 ? first_thinning() : 1;
       Scores scores;
-      // In a large cloud the first pass depends on the response, and has work for all threads.
-      const auto respond = [&] {
-        if (std::exchange(needs_response_, false))
-          out_.response = measure_response(out_.choice, movie_.dims, phases_, job_);
-      };
-      const std::size_t thinning =
-          pass == 0 && cloud_.size() > 2 * first_blinks ? (respond(), first_thinning()) : 1;
-      job_.run_all([&] { scores = score(pass, thinning); }, respond);
+      job_.run_all([&] { scores = score(pass, thinning); }, [&] { update_response(); });
       if (pass + 1 < most_passes && take_back()) continue;
       if (!step(pass, scores) || (pass >= hopeful_passes && sees_nothing())) break;
       const bool unplaced =
@@ -208,8 +202,15 @@ class Refinement {
            least_significance / 2;
   }
 
-  [[nodiscard]] std::size_t first_thinning() const {
+  void update_response() {
+    if (std::exchange(needs_response_, false))
+      out_.response = measure_response(out_.choice, movie_.dims, phases_, job_);
+  }
+
+  std::size_t first_thinning() {
     const Choice& choice = out_.choice;
+    if (static_cast<double>(cloud_.size()) < 2 * first_blinks) return 1;
+    update_response();
     if (out_.rests_on_repeats() || !seams_.empty()) return 1;
     const double needed =
         static_cast<double>(choice.sample.size()) *
@@ -293,6 +294,7 @@ class Refinement {
       step_share_ *= 0.6;
     shorten(trace, step_share_, next);
     before_ = {std::exchange(trace, std::move(next)), out_.lateral_significance()};
+    before_.first.variance = {};
     last_lateral_move_ = move.lateral;
     unsorted_move_ += move.lateral;
     move_before_ = std::exchange(out_.last_move, move.in_errors);
@@ -337,7 +339,7 @@ class Refinement {
   std::optional<Neighbourhood> neighbourhood_;
   std::optional<Turn> turn_;
   std::vector<Measurements> measured_;
-  // The trace before the last step, and its significance.
+  // The values before the last step, and their significance.
   std::pair<Trace, double> before_;
   std::vector<int> placed_;
   bool needs_response_ = false;
