@@ -125,8 +125,10 @@ struct HeldOutGain {
     return std::max(disagreement / (noise + Information::tiny), 1.0);
   }
   // The smoother holds most of the noise back, so the agreement is what a fit gains.
-  [[nodiscard]] bool matters(double errors, double least) const {
-    return agreement > std::max(errors * excess() * std::sqrt(variance), least);
+  // A few modes may disagree little by chance, so their excess is at least that of `all`.
+  [[nodiscard]] bool matters(double errors, double least, const HeldOutGain& all) const {
+    const double noisier = std::max(excess(), all.excess());
+    return agreement > std::max(errors * noisier * std::sqrt(variance), least);
   }
 };
 
@@ -203,8 +205,11 @@ std::array<double, 2> DeformationFit::step(const Cloud& cloud, const Trace& trac
   const auto gain_of = [&](const Mode& mode) -> HeldOutGain& {
     return gains[static_cast<int>(mode.model)][mode.axial ? 1 : 0];
   };
-  for (std::size_t k = 0; k < modes_.size(); ++k)
+  std::array<HeldOutGain, 2> of_all;
+  for (std::size_t k = 0; k < modes_.size(); ++k) {
     gain_of(modes_[k]).add(projections[k], grid_.periods_per_epoch());
+    of_all[modes_[k].axial ? 1 : 0].add(projections[k], grid_.periods_per_epoch());
+  }
   // x and y have a model of their own, and so has z.
   std::array<Model, 2> richest{fixed_.value_or(Model::rigid), fixed_.value_or(Model::rigid)};
   for (const Mode& mode : modes_) {
@@ -213,8 +218,8 @@ std::array<double, 2> DeformationFit::step(const Cloud& cloud, const Trace& trac
     const double seeming = mode.axial ? 0 : scores.seeming_motion_of(gain.modes);
     // A model that has been taken up is kept on less, or the steps would go back and forth.
     const double errors = mode.model <= richest_[part] ? kept_deformation : evident_deformation;
-    if (gain.matters(errors,
-                     std::max(square(least_gain * linked_.movie.precision[2 * part]), seeming)))
+    const double least = std::max(square(least_gain * linked_.movie.precision[2 * part]), seeming);
+    if (gain.matters(errors, least, of_all[part]))
       richest[part] = std::max(richest[part], mode.model);
   }
   richest_ = richest;
