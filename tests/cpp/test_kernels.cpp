@@ -177,7 +177,8 @@ TEST(sum_neighbours_sums_the_kernel) {
     const Floats plain = same_in_every_set(
         [&](const Kernels& set) {
           NeighbourSums sums{};
-          set.sum_neighbours(points, first, runs.data(), runs.size(), sums);
+          for (int lane = 0; lane < lanes; lane += set.width)
+            set.sum_neighbours(points, first, lane, runs.data(), runs.size(), sums);
           const auto all = std::bit_cast<std::array<float, sizeof sums / sizeof(float)>>(sums);
           return Floats(all.begin(), all.end());
         },

@@ -12,6 +12,13 @@
 namespace undrift::UNDRIFT_KERNEL_SET {
 namespace {
 
+// The sums over neighbours must fit in the registers.
+#ifdef __AVX512F__
+constexpr int width = lanes;
+#else
+constexpr int width = lanes / 2;
+#endif
+
 constexpr float ln2 = 0.69314718F;
 
 // Not the standard library's, whose copies the linker would share between instruction sets.
@@ -19,15 +26,15 @@ float larger(float a, float b) { return a > b ? a : b; }
 float smaller(float a, float b) { return a < b ? a : b; }
 
 // Combines the lanes pairwise, which takes four steps rather than fifteen.
-template <int width = lanes / 2, class Combine>
-float fold(const float* values, const Combine& combine) {
-  float halves[width];
+template <int half = lanes / 2, class Combine>
+inline float fold(const float* values, const Combine& combine) {
+  float halves[half];
 #pragma omp simd
-  for (int i = 0; i < width; ++i) halves[i] = combine(values[i], values[i + width]);
-  if constexpr (width == 1) {
+  for (int i = 0; i < half; ++i) halves[i] = combine(values[i], values[i + half]);
+  if constexpr (half == 1) {
     return halves[0];
   } else {
-    return fold<width / 2>(halves, combine);
+    return fold<half / 2>(halves, combine);
   }
 }
 
@@ -51,8 +58,9 @@ float only_if(bool wanted, float value) {
   return same_bits<float>(same_bits<std::int32_t>(value) & (wanted ? -1 : 0));
 }
 
-// libm's logarithm and exponential do not vectorize. These are good to about 1e-7 and 1e-6.
-float logarithm(float value) {
+// libm's logarithm and exponential do not vectorize. These are good to about 1e-7 and 1e-6. Without
+// `inline`, GCC's -O2 leaves them as calls, one for each lane.
+inline float logarithm(float value) {
   constexpr std::int32_t root_half = 0x3F3504F3;
   const std::int32_t bits = same_bits<std::int32_t>(value) - root_half;
   const auto mantissa = same_bits<float>((bits & 0x007FFFFF) + root_half);
@@ -62,7 +70,7 @@ float logarithm(float value) {
   return static_cast<float>(bits >> 23) * ln2 + s * series;
 }
 
-float exponential_of_negative(float value) {
+inline float exponential_of_negative(float value) {
   const float clamped = larger(value, -45);
   const auto power = static_cast<std::int32_t>(clamped / ln2 - 0.5F);
   const float r = clamped - static_cast<float>(power) * ln2;
@@ -72,10 +80,11 @@ float exponential_of_negative(float value) {
 }
 
 template <bool has_z, bool derivatives>
-void sum_neighbours_in(const PointColumns& points, std::size_t first, const PointRun* runs,
-                       int run_count, NeighbourSums& sums) {
-  float x[lanes], y[lanes], z[lanes], lateral[lanes], axial[lanes], time[lanes];
-  for (int i = 0; i < lanes; ++i) {
+void sum_neighbours_in(const PointColumns& points, std::size_t block, int lane,
+                       const PointRun* runs, int run_count, NeighbourSums& sums) {
+  const std::size_t first = block + lane;
+  float x[width], y[width], z[width], lateral[width], axial[width], time[width];
+  for (int i = 0; i < width; ++i) {
     x[i] = points.x[first + i];
     y[i] = points.y[first + i];
     z[i] = has_z ? points.z[first + i] : 0;
@@ -83,8 +92,8 @@ void sum_neighbours_in(const PointColumns& points, std::size_t first, const Poin
     axial[i] = has_z ? points.axial[first + i] + points.blur : 0;
     time[i] = points.time[first + i];
   }
-  float f[lanes]{}, gx[lanes]{}, gy[lanes]{}, gz[lanes]{}, firm[lanes]{}, firm_z[lanes]{};
-  float xx[lanes]{}, yy[lanes]{}, zz[lanes]{}, xy[lanes]{};
+  float f[width]{}, gx[width]{}, gy[width]{}, gz[width]{}, firm[width]{}, firm_z[width]{};
+  float xx[width]{}, yy[width]{}, zz[width]{}, xy[width]{};
   const float least = 1 / points.max_reach;
   const float blind = points.blind_time;
   const float soon = points.near_time;
@@ -97,25 +106,21 @@ void sum_neighbours_in(const PointColumns& points, std::size_t first, const Poin
       const float lateral_j = points.lateral[j];
       const float zj = has_z ? points.z[j] : 0, axial_j = has_z ? points.axial[j] : 1;
 #pragma omp simd
-      for (int i = 0; i < lanes; ++i) {
+      for (int i = 0; i < width; ++i) {
         const float weight = 1 / (lateral[i] + lateral_j);
         const float a = larger(weight, least);
         const float c = has_z ? 1 / (axial[i] + axial_j) : 0;
         const float dx = x[i] - xj, dy = y[i] - yj, dz = z[i] - zj;
         const float lag = magnitude(time[i] - tj);
-        const float ax = a * dx, ay = a * dy, cz = c * dz;
-        float u = derivatives ? 1 - ax * dx - ay * dy : 1 - a * (dx * dx + dy * dy);
-        if constexpr (has_z) u -= cz * dz;
-        u = larger(u, 0);
+        const float cz = c * dz;
+        const float u = larger((has_z ? 1 - cz * dz : 1) - a * (dx * dx + dy * dy), 0);
         const float counted = only_if(lag > blind, lag > soon ? stands_for : near_stands_for);
-        if constexpr (!derivatives) {
-          const float squared = u * u;
-          f[i] += weight * counted * (squared * squared);
-          continue;
-        }
-        const float u2 = weight * counted * u * u;
+        const float squared = u * u;
+        const float u2 = weight * counted * squared;
+        f[i] += u2 * squared;
+        if constexpr (!derivatives) continue;
+        const float ax = a * dx, ay = a * dy;
         const float u3 = u2 * u;
-        f[i] += u3 * u;
         gx[i] += u3 * ax;
         gy[i] += u3 * ay;
         firm[i] += u3 * a;
@@ -131,28 +136,28 @@ void sum_neighbours_in(const PointColumns& points, std::size_t first, const Poin
     }
   }
 #pragma omp simd
-  for (int i = 0; i < lanes; ++i) {
-    sums.density[i] = f[i];
+  for (int i = 0; i < width; ++i) {
+    sums.density[lane + i] = f[i];
     if constexpr (!derivatives) continue;
-    sums.slope[0][i] = -8 * gx[i];
-    sums.slope[1][i] = -8 * gy[i];
-    sums.slope[2][i] = -8 * gz[i];
-    sums.stiffness[0][i] = 8 * firm[i];
-    sums.stiffness[1][i] = 8 * firm_z[i];
-    sums.spread[0][i] = 48 * xx[i];
-    sums.spread[1][i] = 48 * yy[i];
-    sums.spread[2][i] = 48 * zz[i];
-    sums.spread[3][i] = 48 * xy[i];
+    sums.slope[0][lane + i] = -8 * gx[i];
+    sums.slope[1][lane + i] = -8 * gy[i];
+    sums.slope[2][lane + i] = -8 * gz[i];
+    sums.stiffness[0][lane + i] = 8 * firm[i];
+    sums.stiffness[1][lane + i] = 8 * firm_z[i];
+    sums.spread[0][lane + i] = 48 * xx[i];
+    sums.spread[1][lane + i] = 48 * yy[i];
+    sums.spread[2][lane + i] = 48 * zz[i];
+    sums.spread[3][lane + i] = 48 * xy[i];
   }
 }
 
 template <bool derivatives>
-void sum_neighbours(const PointColumns& points, std::size_t first, const PointRun* runs,
+void sum_neighbours(const PointColumns& points, std::size_t block, int lane, const PointRun* runs,
                     int run_count, NeighbourSums& sums) {
   if (points.z != nullptr) {
-    sum_neighbours_in<true, derivatives>(points, first, runs, run_count, sums);
+    sum_neighbours_in<true, derivatives>(points, block, lane, runs, run_count, sums);
   } else {
-    sum_neighbours_in<false, derivatives>(points, first, runs, run_count, sums);
+    sum_neighbours_in<false, derivatives>(points, block, lane, runs, run_count, sums);
   }
 }
 
@@ -272,7 +277,8 @@ ValueSummary summarize(const float* values, std::size_t count, float origin) {
       high[i] = larger(value, high[i]);
     }
   }
-  return {total(sum), total(squares), fold(low, smaller), fold(high, larger)};
+  return {total(sum), total(squares), fold(low, [](float a, float b) { return smaller(a, b); }),
+          fold(high, [](float a, float b) { return larger(a, b); })};
 }
 
 }  // namespace
@@ -286,6 +292,7 @@ constexpr bool has_avx2 = false;
 extern const Kernels table;
 const Kernels table{UNDRIFT_NAME(UNDRIFT_KERNEL_SET),
                     has_avx2,
+                    width,
                     sum_neighbours<true>,
                     sum_neighbours<false>,
                     add_strip,

@@ -71,11 +71,14 @@ struct Kernels {
   const char* name;
   /// Whether the set needs AVX2 and FMA, which other code may then use too.
   bool has_avx2;
+  /// The sums over neighbours fill this many lanes at a time.
+  int width;
 
-  void (*sum_neighbours)(const PointColumns& points, std::size_t first_target, const PointRun* runs,
-                         int run_count, NeighbourSums& sums);
+  /// For the block of points from `block` on: fills the lanes from `lane` on.
+  void (*sum_neighbours)(const PointColumns& points, std::size_t block, int lane,
+                         const PointRun* runs, int run_count, NeighbourSums& sums);
   /// The same for `density` alone.
-  void (*sum_density)(const PointColumns& points, std::size_t first_target, const PointRun* runs,
+  void (*sum_density)(const PointColumns& points, std::size_t block, int lane, const PointRun* runs,
                       int run_count, NeighbourSums& sums);
 
   /// out += weight * in.

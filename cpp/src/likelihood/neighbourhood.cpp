@@ -172,8 +172,19 @@ void Neighbourhood::Band::sum_block(std::size_t count) {
       run.begin += first_ / lanes % run.step;
     }
   }
-  const auto sum = sought_ == Sought::densities ? kernels().sum_density : kernels().sum_neighbours;
-  sum(columns_, first_, runs.data(), runs.size(), block.sums);
+  const Kernels& vector = kernels();
+  const auto sum = sought_ == Sought::densities ? vector.sum_density : vector.sum_neighbours;
+  for (int lane = 0; std::cmp_less(lane, count); lane += vector.width) {
+    // A part of the block reaches only some of its candidates.
+    const std::size_t next = lane + vector.width;
+    std::array<PointRun, 3> own = runs;
+    for (PointRun& run : own) {
+      if (run.step > 1) break;
+      if (lane > 0) run.begin = skip_under(x, run.begin, run.end, x[first_ + lane] - radius);
+      if (next < count) run.end = skip_under(x, run.begin, run.end, x[first_ + next - 1] + radius);
+    }
+    sum(columns_, first_, lane, own.data(), own.size(), block.sums);
+  }
   block.index = {sorted_.strips_.order.data() + offset_ + first_, count};
   std::copy_n(x + first_, lanes, block.x.begin());
   std::copy_n(columns_.y + first_, lanes, block.y.begin());

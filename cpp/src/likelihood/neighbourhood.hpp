@@ -116,7 +116,7 @@ class Neighbourhood {
     // Fills `block` with the next one, if there is one.
     bool next();
 
-    ViewBlock block;
+    ViewBlock block{};
 
    private:
     [[nodiscard]] std::size_t start(std::size_t strip) const {

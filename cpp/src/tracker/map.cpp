@@ -77,7 +77,8 @@ View Map::look(const Point& point, float time, const Kernel& kernel) {
   for_each_cell(point, radius, [&](std::size_t cell) {
     if (seen_[cell] == 0) return;
     NeighbourSums sums;
-    vector.sum_neighbours(columns, cell * cell_floats_, &run, 1, sums);
+    for (int lane = 0; lane < lanes; lane += vector.width)
+      vector.sum_neighbours(columns, cell * cell_floats_, lane, &run, 1, sums);
     const float stands_for = std::max(static_cast<float>(seen_[cell]) / lanes, 1.0F);
     vector.add_strip({reinterpret_cast<float*>(&all), lanes},
                      {reinterpret_cast<const float*>(&sums), lanes}, sum_rows, stands_for);
