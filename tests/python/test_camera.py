@@ -52,6 +52,22 @@ def test_a_faint_sample_among_many_noisy_pixels_is_followed_or_refused(seed):
     assert is_honest(scene, estimate(scene.locs))
 
 
+@pytest.mark.parametrize("pixels", [3, 6])
+def test_a_few_noisy_pixels_alone_do_not_show_a_still_stage(pixels):
+    camera = Camera(noisy_pixels=pixels, noisy_share=0.2)
+    scene = base(structure="uniform", per_frame=2, blinks=1, camera=camera)
+    assert estimate(scene.locs).verdict == "unreliable"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_drift_of_about_a_precision_does_not_turn_sites_into_marks(seed):
+    sample = {"structure": "sites", "field": 3000, "per_frame": 30, "precision": 10, "blinks": 8}
+    scene = base(**sample, stage=Stage(settle=45), seed=seed)
+    drift = estimate(scene.locs)
+    assert drift.camera_marks == ()
+    assert scene.error(drift) < 2
+
+
 def test_dust_is_taken_out():
     camera = Camera(dust=8, dust_share=0.25, dust_width=50)
     assert_as_good_as_clean(SAMPLES["PALM"], camera, within=2)

@@ -160,9 +160,14 @@ class Descent {
     const double affordable = is_last ? static_cast<double>(cloud_.size()) / 12 : 0;
     const double few = std::max({quick_share * size_, least_bin_blinks * bins(), affordable});
     const auto match = [&](int radius, double size) {
-      Followed followed = follow(lateral(pixel, radius, size), bins_.times, radius, job_, is_last);
-      return followed;
+      return follow(lateral(pixel, radius, size), bins_.times, radius, job_, is_last);
     };
+    if (guided && found_.ample && tries_at_once_) {
+      Followed at_once = follow_at_once(lateral(pixel, narrow_radius, tries_quickly_ ? few : size_),
+                                        narrow_radius, job_);
+      if (at_once.ample) return at_once;
+      tries_at_once_ = false;
+    }
     // An outline is not worth a wider window than the coarsest grid's.
     wide &= !(may_hurry && is_outline_);
     if (tries_quickly_ && may_hurry && (wide || 1.5 * few < all)) {
@@ -291,6 +296,7 @@ class Descent {
   std::array<double, 3> least_jump_{1, 1, 1};
   double roughness_ = 0;
   bool tries_quickly_ = true;
+  bool tries_at_once_ = true;
   CoarseTrace found_;
 };
 

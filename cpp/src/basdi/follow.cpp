@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -32,6 +33,7 @@ constexpr double most_faint = 0.05;
 // from one bin.
 constexpr double share_memory = 300;
 constexpr std::size_t share_points = 16;
+constexpr std::size_t task_bins = 8;
 
 // For each layer, the area in pixels over which its points would lie as densely as they do.
 std::vector<double> crowded_areas(const GridPoints& grid) {
@@ -124,6 +126,11 @@ class Mixture {
       share_ = (1 - rate) * share_ + rate * (seen / (seen + scoring_.background[point.layer]));
     }
     share_ = std::clamp(share_, 0.05, 0.9);
+    count(points);
+  }
+
+  // Of points that the image has taken in.
+  void count(std::span<const GridPoint> points) {
     for (const GridPoint& point : points) ++counts_[point.layer];
     for (std::size_t layer = 0; layer < counts_.size(); ++layer) {
       const double mean = std::max(counts_[layer], 1.0) / areas_[layer];
@@ -138,7 +145,68 @@ class Mixture {
   Scoring scoring_;
 };
 
+// What the bins gain where they were expected, on an image that has not seen them.
+class Gains {
+ public:
+  explicit Gains(std::size_t bins) : gains_(bins), variances_(bins) {}
+
+  // Threads may add different bins at once.
+  void add(std::size_t bin, const Patch& logs, const Spread& spread) {
+    gains_[bin] = logs.row(logs.box.height / 2)[logs.box.width / 2] - spread.mean;
+    variances_[bin] = spread.variance;
+  }
+
+  [[nodiscard]] bool is_faint(std::size_t bin) const { return gains_[bin] < faint_gain; }
+
+  // All but the shifts.
+  [[nodiscard]] Followed summary() const {
+    const auto count = static_cast<double>(gains_.size());
+    const double gain = std::reduce(gains_.begin(), gains_.end());
+    const double z = gain / std::sqrt(std::reduce(variances_.begin(), variances_.end(), 1e-9));
+    if (z < least_predictive_z) return {{}, z};
+    const auto faint = std::ranges::count_if(gains_, [](double own) { return own < faint_gain; });
+    const bool peaked = z >= peaked_predictive_z * std::sqrt(count);
+    // The first bin may have had no image at all.
+    const bool few_faint = static_cast<double>(faint) <= most_faint * count + 2;
+    return {{}, z, gain / count, peaked, peaked && few_faint && gain >= ample_gain * count};
+  }
+
+ private:
+  std::vector<double> gains_, variances_;
+};
+
 }  // namespace
+
+Followed follow_at_once(GridPoints grid, int radius, const Job& job) {
+  score_pixels_once(grid);
+  const std::size_t bins = grid.bins();
+  Mixture mixture(grid);
+  for (std::size_t bin = 0; bin < bins; bin += 2) mixture.count(grid.bin(bin));
+  const Patch in_place = footprint({}, grid.flat);
+  Gains gains(bins);
+  std::vector<Shift> shifts(bins);
+  job.for_each(2, [&](std::size_t parity) {
+    Image others;
+    for (std::size_t bin = 1 - parity; bin < bins; bin += 2) others.add(grid.bin(bin), in_place);
+    job.for_ranges((bins + 1 - parity) / 2, task_bins, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t bin = 2 * begin + parity; bin < 2 * end; bin += 2) {
+        Patch logs(Box::around({}, {radius, grid.flat ? 0 : radius}));
+        add_log_likelihood(others, grid.bin(bin), {}, mixture.scoring(), logs);
+        const Spread spread = spread_of(logs);
+        gains.add(bin, logs, spread);
+        soften(logs, spread);
+        to_likelihood(logs);
+        shifts[bin] = peak(logs);
+      }
+    });
+  });
+  Followed followed = gains.summary();
+  for (std::size_t bin = 0; bin < bins; ++bin) {
+    if (std::hypot(shifts[bin][0], shifts[bin][1]) >= peak_reach) followed.ample = false;
+  }
+  followed.shifts = std::move(shifts);
+  return followed;
+}
 
 Followed follow(GridPoints grid, std::span<const double> times, int radius, const Job& job,
                 bool thorough) {
@@ -154,9 +222,7 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
   Mixture mixture(grid);
   std::vector<Patch> footprints(bins);
   std::vector<Shift> shifts(bins);
-  double gain = 0;
-  std::vector<std::size_t> faint;
-  double doubt = 1e-9;
+  Gains gains(bins);
   Patch belief({{0, 0}, 1, 1});
   belief.values[0] = 1;
   for (std::size_t bin = bins; bin-- > 0;) {
@@ -166,10 +232,7 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
       Patch logs(chain.windows[bin]);
       add_log_likelihood(image, grid.bin(bin), {}, mixture.scoring(), logs);
       const Spread spread = spread_of(logs);
-      const double own_gain = logs.row(reach[1])[reach[0]] - spread.mean;
-      gain += own_gain;
-      if (own_gain < faint_gain) faint.push_back(bin);
-      doubt += spread.variance;
+      gains.add(bin, logs, spread);
       soften(logs, spread);
       to_likelihood(logs);
       belief = chain.carry(belief, bin + 1, bin, chain.step_variance);
@@ -181,8 +244,8 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
     image.add(grid.bin(bin), footprints[bin]);
     if (bin % 64 == 63) job.poll();
   }
-  const double predictive_z = gain / std::sqrt(doubt);
-  if (predictive_z < least_predictive_z) return {{}, predictive_z};
+  Followed followed = gains.summary();
+  if (followed.predictive_z < least_predictive_z) return followed;
 
   // The bins that came first had next to no image, so all are matched once more, to the whole one.
   // Their windows lean toward the first bin that had a fair one, in case they have strayed.
@@ -194,13 +257,11 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
     }
     chain.windows[bin] = Box::around(nearest(centre), reach);
   }
-  const auto count = static_cast<double>(bins);
-  const bool peaked = predictive_z >= peaked_predictive_z * std::sqrt(count);
-  const bool ample = peaked && gain >= ample_gain * count &&
-                     static_cast<double>(faint.size()) <= most_faint * count + 1;
+  const bool ample = followed.ample;
   // After an ample match, only a faint bin can have led those before it astray.
   const std::size_t young = bins - 1 - bins / 6;
-  const bool is_spared = ample && !thorough && (faint.empty() || faint.back() >= young);
+  bool is_spared = ample && !thorough;
+  for (std::size_t bin = 0; bin < young; ++bin) is_spared &= !gains.is_faint(bin);
   const std::size_t first = is_spared ? young : 0;
   chain.windows.erase(chain.windows.begin(), chain.windows.begin() + static_cast<int>(first));
   chain.times.erase(chain.times.begin(), chain.times.begin() + static_cast<int>(first));
@@ -229,7 +290,8 @@ Followed follow(GridPoints grid, std::span<const double> times, int radius, cons
         shifts[bin] = same_peak ? alone : likely;
       },
       job);
-  return {shifts, predictive_z, gain / count, peaked, ample};
+  followed.shifts = std::move(shifts);
+  return followed;
 }
 
 }  // namespace undrift

@@ -37,4 +37,8 @@ constexpr double least_predictive_z = 4;
 Followed follow(GridPoints grid, std::span<const double> times, int radius, const Job& job,
                 bool thorough = false);
 
+/// For bins that are nearly in place: the even ones are matched to the image of the odd ones, and
+/// those to theirs, so that none waits for another. The match is only ample if none has moved far.
+Followed follow_at_once(GridPoints grid, int radius, const Job& job);
+
 }  // namespace undrift

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -26,6 +27,10 @@ int bin_of(double share) {
 Distances::Distances(double most) : most_(most), counts_(bins + 1) {}
 
 void Distances::add(float squared) { ++counts_[bin_of(squared / most_)]; }
+
+void Distances::operator+=(const Distances& other) {
+  std::ranges::transform(counts_, other.counts_, counts_.begin(), std::plus{});
+}
 
 double Distances::edge(int bin) const {
   return most_ * std::bit_cast<float>((first_bits + bin) << spare_bits);

@@ -13,6 +13,7 @@ class Distances {
   explicit Distances(double most);
 
   void add(float squared);
+  void operator+=(const Distances& other);
   [[nodiscard]] double count_within(double squared) const;
 
   /// A scale at which pairs stand out from their surroundings, by so many standard errors.

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -75,11 +76,12 @@ class PairSample {
   /// Calls visit(anchor's index, row, other row, squared distance over the sum of their variances)
   /// for the pairs that lie `lags` frames apart, up to about `most`. Lags wrap around the movie.
   template <class Visit>
-  void for_pairs(Interval lags, double most, const Visit& visit) const {
+  void for_pairs(Interval lags, double most, const Visit& visit, std::size_t from = 0,
+                 std::size_t to = SIZE_MAX) const {
     const auto radius = static_cast<float>(std::sqrt(2 * most));
     const float* y = movie_.position[1].data();
     const std::vector<Row>& start = movie_.frame_start;
-    for (std::size_t i = 0; i < anchors_.size(); ++i) {
+    for (std::size_t i = from; i < std::min(to, anchors_.size()); ++i) {
       const Row row = anchors_[i].row;
       // The anchors of a large movie lie far apart in memory.
       const Anchor ahead = anchors_[std::min(i + 4, anchors_.size() - 1)];
@@ -110,10 +112,15 @@ class PairSample {
     }
   }
 
-  void count(Interval lags, double most, Distances& into) const {
-    with_wide_vectors([&] {
-      for_pairs(lags, most, [&](std::size_t, Row, Row, float squared) { into.add(squared); });
+  void count(Interval lags, double most, Distances& into, const Job& job) const {
+    constexpr std::size_t task_anchors = 1024;
+    std::vector<Distances> parts(Job::pieces(anchors_.size(), task_anchors), Distances(most));
+    job.for_ranges(anchors_.size(), task_anchors, [&](std::size_t begin, std::size_t end) {
+      Distances& own = parts[begin / task_anchors];
+      const auto add = [&](std::size_t, Row, Row, float squared) { own.add(squared); };
+      with_wide_vectors([&] { for_pairs(lags, most, add, begin, end); });
     });
+    for (const Distances& part : parts) into += part;
   }
 
   /// For each anchor, whether it has a neighbour within `most`.
@@ -186,13 +193,13 @@ struct SoonAndLate {
 
   void add(Interval lags, const Job& job) {
     job.for_each(2, [&](std::size_t is_late) {
-      sample.count(shifted(lags, is_late == 1 ? half : 0), most, is_late == 1 ? late : soon);
+      sample.count(shifted(lags, is_late == 1 ? half : 0), most, is_late == 1 ? late : soon, job);
     });
   }
 
   // A narrower peak that stands still is the camera's. But slight drift cancels the sample's own
   // peak in part, and what is left of that is too narrow.
-  [[nodiscard]] std::optional<double> sample_peak() const {
+  [[nodiscard]] std::optional<double> sample_peak(const Job& job) const {
     const auto narrowest = [&](const Distances& control) -> std::optional<double> {
       // The neighbouring sites fill the peak's tail.
       constexpr double window = 7;
@@ -200,7 +207,9 @@ struct SoonAndLate {
       if (peaks.empty()) return std::nullopt;
       return soon.fit_peak(control, peaks.front().variance, window);
     };
-    return std::max(narrowest(Distances(most)), narrowest(late));
+    std::optional<double> of_all, of_moving;
+    job.run_all([&] { of_all = narrowest(Distances(most)); }, [&] { of_moving = narrowest(late); });
+    return std::max(of_all, of_moving);
   }
 
   const PairSample& sample;
@@ -240,7 +249,7 @@ std::optional<double> blink_peak(const SoonAndLate& pairs, Interval next, int fr
   };
   const int wait = blink_wait(pairs.sample, next, strongest(moving), job);
   Distances after(pairs.most);
-  pairs.sample.count(shifted(next, std::clamp(frames / 4, 1, wait)), pairs.most, after);
+  pairs.sample.count(shifted(next, std::clamp(frames / 4, 1, wait)), pairs.most, after, job);
   const std::vector<Distances::Peak> fading = pairs.soon.peaks_beyond(after);
   if (fading.empty()) return std::nullopt;
   const double peak = pairs.soon.fit_peak(after, strongest(fading), whole);
@@ -310,7 +319,7 @@ Repeats finest_detail(const Movie& movie, const PairSample& sample, const SoonAn
   const double plausible = square(most_optimism) * guess;
   const double per_frame = static_cast<double>(movie.size()) / movie.frames();
   const double longest_lag = std::min(std::max(16.0, 256 / per_frame), movie.frames() / 8.0);
-  std::optional<double> peak = consecutive.sample_peak();
+  std::optional<double> peak = consecutive.sample_peak(job);
   if (peak > plausible) peak.reset();
   double count = peak ? consecutive.soon.count_within(core * *peak) : 0;
   SoonAndLate pairs(sample, movie.frames(),
@@ -318,7 +327,7 @@ Repeats finest_detail(const Movie& movie, const PairSample& sample, const SoonAn
   Interval best_lags{1, 2};
   for (int from = 1, to = 5; count < sample.size() && to - 1 <= longest_lag; to = 4 * to - 3) {
     pairs.add({std::exchange(from, to), to}, job);
-    const std::optional<double> seen = pairs.sample_peak();
+    const std::optional<double> seen = pairs.sample_peak(job);
     if (!seen || *seen > plausible) continue;
     // Three standard errors of the log of a variance that is fitted over a background.
     if (peak && *seen > *peak * std::exp(9 / std::sqrt(count + 1))) break;

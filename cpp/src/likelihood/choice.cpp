@@ -91,6 +91,7 @@ struct Sample {
          const Kernel& kernel, const Job& job)
       : field(bounds),
         trace(correction),
+        whole(cloud.size()),
         tiles(field, size / static_cast<double>(cloud.size()), 40 * narrowed(kernel).radius()),
         blinks(take_sample(cloud, tiles, largest_sample, job)),
         per_period(std::clamp(1 / (16 * narrowed(kernel).radius()), least_bands / field.width(1),
@@ -119,6 +120,7 @@ struct Sample {
 
   const Field& field;
   const Trace& trace;
+  std::size_t whole;
   TileSample tiles;
   Cloud blinks;
   // Bands in a nm.
@@ -204,8 +206,8 @@ class Trial {
     const float unit = Kernel::reach_per_variance * square(kernel.width());
     const Cloud blinks = marked(kernel);
     const Spectrum spectrum = sum_views(
-        Neighbourhood(blinks, dims_, kernel, job_), job_, Spectrum{},
-        [&](Spectrum& total, Row, const View& view) { total.add(view, unit); },
+        Neighbourhood(blinks, dims_, kernel, job_, Purpose::estimate, sample_.whole), job_,
+        Spectrum{}, [&](Spectrum& total, Row, const View& view) { total.add(view, unit); },
         Sought::trusted_views);
     std::vector<Spectrum::Band> bands;
     for (const Spectrum::Band& band : spectrum.bands) {

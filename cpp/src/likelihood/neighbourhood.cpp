@@ -35,14 +35,14 @@ std::size_t skip_under(const float* x, std::size_t at, std::size_t stop, float b
 }  // namespace
 
 Neighbourhood::Neighbourhood(std::span<const Blink> cloud, int dims, const Kernel& kernel,
-                             const Job& job, Purpose purpose)
+                             const Job& job, Purpose purpose, std::size_t whole)
     : cloud_(cloud),
       kernel_(kernel),
       dims_(dims),
       most_candidates_(purpose == Purpose::check
                            ? most_candidates / 2
-                           : std::clamp(affordable_pairs / (cloud.size() + 1), most_candidates,
-                                        4 * most_candidates)),
+                           : std::clamp(affordable_pairs / std::max(whole, cloud.size() + 1),
+                                        most_candidates, 4 * most_candidates)),
       least_density_(1e-12F / square(kernel.radius())),
       strips_(cloud, kernel.radius(), job) {
   const std::vector<Row>& start = strips_.start;

@@ -80,9 +80,10 @@ enum class Sought { densities, views, trusted_views };
 /// that it needs, so that they are in the cache when they are used.
 class Neighbourhood {
  public:
-  /// Sorts by layer, into strips as high as the kernel's radius, and along x.
+  /// Sorts by layer, into strips as high as the kernel's radius, and along x. A sample
+  /// is thinned as the cloud of `whole` blinks that it stands for.
   Neighbourhood(std::span<const Blink> cloud, int dims, const Kernel& kernel, const Job& job,
-                Purpose purpose = Purpose::estimate);
+                Purpose purpose = Purpose::estimate, std::size_t whole = 0);
 
   /// Takes the same blinks' new positions, which must have moved by much less than the radius.
   void update(std::span<const Blink> cloud) { cloud_ = cloud; }

@@ -11,7 +11,9 @@
 #include "data/compare.hpp"
 #include "data/precision.hpp"
 #include "data/sample.hpp"
+#include "likelihood/camera_pull.hpp"
 #include "likelihood/choice.hpp"
+#include "likelihood/match.hpp"
 #include "likelihood/pixel_grid.hpp"
 #include "likelihood/still_places.hpp"
 #include "methods/molecules.hpp"
@@ -23,6 +25,8 @@ namespace {
 
 // From this lasting contrast on, the pixels have a large part in what was matched.
 constexpr double holding_contrast = 0.2;
+// In precisions: a trace that moves less fits a mark about as well as standing still does.
+constexpr double telling_motion = 0.25;
 constexpr int most_rounds = 4;
 // The rounds end when the camera's blinks change by less than this share.
 constexpr double settled_change = 0.08;
@@ -66,6 +70,25 @@ Movie without_places(const LinkedMovie& linked, std::vector<StillPlace> places) 
   return sample;
 }
 
+// Where a sample drifts by about its precision, the blinks in its quiet places are those that lie
+// furthest along the drift. They overstate it, and the sample's own sites then look like marks. But
+// those follow the first trace, which no mark does.
+bool follow_the_sample(LinkedMovie& linked, std::span<const StillPlace> places,
+                       const Finding& first, const Job& job) {
+  const Movie& movie = linked.movie;
+  if (!may_be_captured(movie, first.trace) ||
+      lateral_motion(movie, first.trace) < telling_motion * movie.precision[0])
+    return false;
+  linked.locate_raw(job);
+  Cloud blinks;
+  for (const StillPlace& place : places) {
+    for (const Row blink : place.blinks) blinks.push_back(linked.cloud[blink]);
+  }
+  const Kernel kernel = long_lag_kernel(linked, first.kernel, 0, blinks.size());
+  return gain_from(first.trace, std::move(blinks), kernel, job) >
+         2 * least_jump_gain + first.freedom;
+}
+
 // EM between the trace and the places, from `guide`. Returns whether there were any.
 bool remove_places(Movie& movie, LinkedMovie& linked, Trace guide, Finding& found, Job& job) {
   const auto places_under = [&](const Trace& trace, const Kernel& kernel) {
@@ -73,6 +96,7 @@ bool remove_places(Movie& movie, LinkedMovie& linked, Trace guide, Finding& foun
     return find_still_places(linked, linked.cloud, trace, kernel, job);
   };
   std::vector<StillPlace> places = places_under(guide, found.kernel);
+  if (!places.empty() && follow_the_sample(linked, places, found, job)) return false;
   for (int round = 1; !places.empty(); ++round) {
     const auto before = static_cast<double>(count_blinks(places));
     Movie sample = without_places(linked, std::move(places));

@@ -146,8 +146,7 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
     straight.locate(trace, job);
     const LooseCells torn = find_loose_cells(straight, trace, best.finding.kernel, job);
     best.finding.allow_for_deformation({torn.motion, torn.motion, 0});
-    if (unremoved(linked.movie, best.finding) >= tolerable_rest)
-      best.finding.loose_regions = torn.regions;
+    best.finding.loose_regions = torn.regions;
   }
   return best;
 }
@@ -187,7 +186,9 @@ std::optional<Refined> follow_region(const LinkedMovie& linked, const Trace& tra
   LinkedMovie own(part, job);
   own.locate_raw(job);
   CoarseTrace start = search_coarsely(own, own.cloud, job, Detail::outline);
-  if (start.predictive_z < least_predictive_z) return std::nullopt;
+  const double least_motion = tolerable_rest * movie.precision[0];
+  if (start.predictive_z < least_predictive_z || lateral_motion(part, start.trace) < least_motion)
+    return std::nullopt;
   // Most outlines are noise, or a slide along a filament, and fit worse than none.
   const double gain = gain_from(unbinned(start.trace, length, movie.frames()), blinks, kernel, job);
   if (gain < least_jump_gain / 2) return std::nullopt;
@@ -195,8 +196,7 @@ std::optional<Refined> follow_region(const LinkedMovie& linked, const Trace& tra
   const std::array<Size, 3> seen = measure(part, found.trace);
   const double motion = seen[0].motion + seen[1].motion;
   if (found.lateral_significance() < least_significance / 2 ||
-      motion < std::max(square(tolerable_rest * movie.precision[0]),
-                        2 * (seen[0].error + seen[1].error)))
+      motion < std::max(square(least_motion), 2 * (seen[0].error + seen[1].error)))
     return std::nullopt;
   found.trace = unbinned(found.trace, length, movie.frames());
   for (int axis = 0; axis < trace.dims(); ++axis) {
@@ -231,7 +231,8 @@ Finding follow_smooth_field(Movie& movie, Finding rigid, std::optional<Model> mo
   LinkedMovie linked(movie, job);
   std::optional<Straightened> fitted =
       wanted ? fit_deformation(linked, rigid, model, job) : std::nullopt;
-  if (unremoved(movie, fitted ? fitted->finding : rigid) >= tolerable_rest) {
+  const Finding& best = fitted ? fitted->finding : rigid;
+  if (unremoved(movie, best) >= tolerable_rest || !best.loose_regions.empty()) {
     // No smooth field fits. If most of the sample is rigid, that part is followed.
     linked.locate(rigid.trace, job);
     const LooseCells loose = find_loose_cells(linked, rigid.trace, rigid.kernel, job);

@@ -202,16 +202,15 @@ double longest_blink(const Movie& movie, const Job& job) {
   constexpr std::size_t sample_size = 4000;
   constexpr int most_frames = 1000;
   const int dark_before = std::clamp(movie.frames() / 4, 1, 12);
-  std::vector<int> lengths;
-  for (std::size_t row = 0; row < movie.size(); row += movie.size() / sample_size + 1) {
-    job.poll_if_due();
+  // Of the blink that `row` begins, or 0.
+  const auto length_from = [&](Row row) {
     const int frame = movie.frame_of(row);
     const float radius = search_radius(movie, row) / 2;
     int dark = 0;
     while (dark < std::min(dark_before, frame) && !nearest(movie, frame - dark - 1, row, radius)) {
       ++dark;
     }
-    if (dark < dark_before) continue;
+    if (dark < dark_before) return 0;
     int length = 1;
     for (std::optional<Row> at = row; length < std::min(most_frames, movie.frames() - frame);) {
       at = nearest(movie, frame + length, *at, radius);
@@ -219,8 +218,14 @@ double longest_blink(const Movie& movie, const Job& job) {
       ++length;
     }
     // What lasts to the end has no known length, and may be a bead that came into view.
-    if (frame + length < movie.frames()) lengths.push_back(length);
-  }
+    return frame + length < movie.frames() ? length : 0;
+  };
+  const std::size_t step = movie.size() / sample_size + 1;
+  std::vector<int> lengths(Job::pieces(movie.size(), step));
+  job.for_ranges(lengths.size(), 64, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) lengths[i] = length_from(static_cast<Row>(i * step));
+  });
+  std::erase(lengths, 0);
   if (lengths.size() < 12) return 0;
   // Lengths are about exponential, so one blink in a million outlasts six times the 90% quantile.
   return 6.0 * quantile(lengths, 0.9);

@@ -25,6 +25,8 @@ constexpr double restless_move = 1.5;
 constexpr double sure_significance = 25;
 // In nm: the optics blur dust and shadows to at least this width, and no region is picked smaller.
 constexpr double coarse_detail = 80;
+// So few could all be noisy pixels or dust, however bright they are.
+constexpr double few_structures = 8;
 // Of the field: half of the longest period that is sought. A longer one's ends would tell its peaks
 // apart.
 constexpr double longest_period = 1.0 / 24;
@@ -50,7 +52,7 @@ void allow_for_pull(const Movie& movie, double held, int axis, Trace& trace) {
 }
 
 void judge_camera(const LinkedMovie& linked, const Refined& refined, const CameraPull& pull,
-                  Finding& finding) {
+                  double structures, Finding& finding) {
   const auto [lone, lasting] = total(refined.matches);
   const double matched = lone.matched + lasting.matched;
   const double curvature =
@@ -62,12 +64,13 @@ void judge_camera(const LinkedMovie& linked, const Refined& refined, const Camer
   const Movie& movie = linked.movie;
   const bool blinks = movie.has_blinks && lasting.blinks > lone.blinks / 10;
   const bool unblinking = blinks && 2 * lasting.share() < lone.share();
-  const bool faint = !blinks && refined.lateral_significance() < 2 * least_significance;
+  const bool few = structures < few_structures ||
+                   (!blinks && refined.lateral_significance() < 2 * least_significance);
   const bool coarse = curvature * square(coarse_detail) < 1 &&
                       pull.background_curvature > most_held_back * curvature;
   finding.objections.held_by_camera = finding.held_back == most_held_back ||
                                       (unblinking && may_be_captured(movie, finding.trace)) ||
-                                      ((faint || coarse) && stands_still(movie, finding));
+                                      ((few || coarse) && stands_still(movie, finding));
   for (const int axis : {0, 1})
     allow_for_pull(linked.movie, finding.held_back, axis, finding.trace);
 }
@@ -141,7 +144,7 @@ Finding examine(const LinkedMovie& linked, const Refined& refined, const Job& jo
   finding.unmatched = std::move(seen.unmatched);
   finding.allow_for_deformation(rigidity.motion);
   finding.suspects = std::move(rigidity.suspects);
-  judge_camera(linked, refined, pull, finding);
+  judge_camera(linked, refined, pull, rigidity.structures, finding);
   if (linked.movie.dims == 3) judge_z(linked, refined, range, finding);
   return finding;
 }

@@ -105,6 +105,8 @@ Rigidity measure_rigidity(const LinkedMovie& linked, const Choice& choice, Cloud
       [&] { scores[1] = score_cells(fine, choice.sample, trace, linked.movie.dims, narrow, job); });
   // The wide kernel also feels the edges of a field that has drifted far, which pull smoothly.
   Rigidity rigidity{smooth_motion(fine, scores[1]), {}};
+  rigidity.structures = scores[1].structures * static_cast<double>(linked.cloud.size()) /
+                        static_cast<double>(choice.sample.size());
   for (CellScores& own : scores) {
     own = merge_cells(fine, own);
     const std::array<double, 3> shared = shared_motion(grid, own);

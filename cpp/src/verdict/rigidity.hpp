@@ -20,6 +20,8 @@ struct Rigidity {
   std::array<double, 3> motion{};
   /// From the movie's origin: a few cells that may move on their own, the likeliest first.
   std::vector<Region> suspects;
+  /// The effective number of separate structures that the match rests on.
+  double structures = 0;
 };
 
 /// `choice` sees the small motions, and `thinned`, which is corrected by `trace`, the large ones.
