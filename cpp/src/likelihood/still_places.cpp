@@ -34,6 +34,8 @@ constexpr int stride = 3;
 constexpr double least_motion = 0.25;
 // A place is sought around a blink that sees this many times the background.
 constexpr float seed_density = 1.5F;
+// More blinks than this are only searched once places have been seen, so the mirror will be needed.
+constexpr std::size_t expecting_blinks = 40'000;
 
 std::vector<float> densities(const Cloud& cloud, const Kernel& kernel, const Job& job) {
   return Neighbourhood(cloud, 2, kernel, job, Purpose::check).densities(job);
@@ -151,9 +153,13 @@ std::vector<StillPlace> find_still_places(const LinkedMovie& linked, Cloud cloud
       shift_along(shifted, trace, times);
       return find_places(shifted, sample, frames, sized, job);
     };
-    std::vector<StillPlace> places = places_at(1);
-    if (count_true(places, {}) == 0) continue;
-    places.resize(count_true(places, places_at(-1)));
+    std::vector<StillPlace> places, mirrored;
+    if (cloud.size() > expecting_blinks) {
+      job.run_all([&] { places = places_at(1); }, [&] { mirrored = places_at(-1); });
+    } else if (places = places_at(1); count_true(places, {}) > 0) {
+      mirrored = places_at(-1);
+    }
+    places.resize(count_true(places, mirrored));
     std::vector<bool> taken(cloud.size());
     for (StillPlace& place : places) {
       for (Row& i : place.blinks) {

@@ -218,7 +218,7 @@ Finding follow_sample(Movie& movie, Job& job) {
   Finding found = separate_camera(movie, job);
   if (!found.provisional) return found;
   // The marks have stayed in, perhaps only because the trace was not yet good enough to show them.
-  Finding settled = follow_molecules(movie, job);
+  Finding settled = follow_further(movie, found, job);
   if (lateral_distance(movie, settled.trace, found.trace) > movie.precision[0]) {
     separate_places(movie, settled, true, job);
   } else {

@@ -65,6 +65,12 @@ class Candidates {
 
   [[nodiscard]] const Finding& best() const { return all_.front(); }
 
+  void resume(Finding provisional) {
+    provisional.provisional = false;
+    all_ = {std::move(provisional)};
+    saw_structure_ = true;
+  }
+
   void from_grids() {
     linked_.locate_raw(job_);
     CoarseTrace start = search_coarsely(linked_, linked_.cloud, job_);
@@ -170,7 +176,9 @@ class Candidates {
       found = examine(linked_, refined, job_);
     };
     for (int round = 0; round < most_rematches && !found.unmatched.empty(); ++round) {
-      if (found.unmatched.size() > most_stretches) break;
+      // A slip by a period is mended first, and mostly leaves nothing to match again.
+      if (found.unmatched.size() > most_stretches || !found.objections.ambiguous_jumps.empty())
+        break;
       const std::vector<Interval> bridged =
           rematch(linked_, found.unmatched, found.kernel, found.trace, job_);
       const double before = share_of_rows(linked_.movie, found.unmatched);
@@ -221,6 +229,21 @@ void replicate(const Movie& movie, Finding& whole, bool whole_needed_correlation
 }
 
 // Also says whether any search saw a structure.
+std::pair<Finding, bool> try_rivals(const Movie& movie, Candidates candidates, Job& job) {
+  const bool grids_failed = candidates.best().objections.no_structure;
+  if (is_in_doubt(movie, candidates.best()) || candidates.best().thin)
+    candidates.from_correlation();
+  if (candidates.best().thin || candidates.best().objections.broken) candidates.from_missed_jumps();
+  candidates.without_slips();
+  const bool confirmed = candidates.agree();
+  const bool saw_structure = candidates.saw_structure();
+  Finding found = std::move(candidates).finish();
+  if (found.objections.no_structure) drop_runaway(movie, found.trace);
+  if (found.thin && !confirmed && !found.objections.any())
+    replicate(movie, found, grids_failed, job);
+  return {std::move(found), saw_structure};
+}
+
 std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* start,
                                    Camera camera) {
   Candidates candidates(movie, job);
@@ -237,25 +260,18 @@ std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* st
     found.provisional = is_in_doubt(movie, found) || found.thin || found.objections.any();
     return {std::move(found), true};
   }
-  const bool grids_failed = candidates.best().objections.no_structure;
-  if (is_in_doubt(movie, candidates.best()) || candidates.best().thin)
-    candidates.from_correlation();
-  if (candidates.best().thin || candidates.best().objections.broken) candidates.from_missed_jumps();
-  candidates.without_slips();
-  const bool confirmed = candidates.agree();
-  const bool saw_structure = candidates.saw_structure();
-  Finding found = std::move(candidates).finish();
-  if (found.objections.no_structure) drop_runaway(movie, found.trace);
-  if (found.thin && !confirmed && !found.objections.any())
-    replicate(movie, found, grids_failed, job);
-  return {std::move(found), saw_structure};
+  return try_rivals(movie, std::move(candidates), job);
 }
 
-Finding follow_frames(const Movie& movie, Job& job, const Trace* start, Camera camera) {
-  auto [found, saw_structure] = likeliest(movie, job, start, camera);
+Finding settle_axes(const Movie& movie, std::pair<Finding, bool> whole, Job& job, Camera camera) {
+  auto& [found, saw_structure] = whole;
   if (!saw_structure || !z_is_in_doubt(movie, found)) return std::move(found);
   return choose_axes(movie, std::move(found),
                      likeliest(without_z(movie), job, nullptr, camera).first);
+}
+
+Finding follow_frames(const Movie& movie, Job& job, const Trace* start, Camera camera) {
+  return settle_axes(movie, likeliest(movie, job, start, camera), job, camera);
 }
 
 // Whether nothing is lost by taking the sample to stand still within each of its frames.
@@ -314,6 +330,15 @@ Finding follow_molecules(const Movie& movie, Job& job, const Trace* start, Camer
   const bool final = rough.objections.no_structure || is_calm(movie, rough.trace);
   Finding found = unbinned(std::move(rough), binning, movie.frames());
   return final ? found : follow_frames(movie, job, start, camera);
+}
+
+Finding follow_further(const Movie& movie, const Finding& provisional, Job& job) {
+  // Such a finding was made on other movies than this.
+  if (!provisional.seams.empty() || provisional.blind_z || sparse_binning(movie) > 1)
+    return follow_molecules(movie, job);
+  Candidates candidates(movie, job);
+  candidates.resume(provisional);
+  return settle_axes(movie, try_rivals(movie, std::move(candidates), job), job, Camera::removed);
 }
 
 }  // namespace undrift

@@ -18,4 +18,7 @@ enum class Camera { removed, unknown, marked };
 Finding follow_molecules(const Movie& movie, Job& job, const Trace* start = nullptr,
                          Camera camera = Camera::removed);
 
+/// Tries the starts that a provisional finding on the same movie was spared.
+Finding follow_further(const Movie& movie, const Finding& provisional, Job& job);
+
 }  // namespace undrift
