@@ -36,6 +36,8 @@ constexpr double settled_search = 0.07;
 constexpr double usual_next_step = 0.5;
 // In precisions: motion that is left after a fit, beyond which the model has failed somewhere.
 constexpr double tolerable_rest = 0.5;
+// The measure sees only a part of a large motion, so from this much on there may be one.
+constexpr double notable_rest = tolerable_rest / 2;
 // Of the blinks: the most that can be loose while the others are the sample.
 constexpr double most_loose = 0.5;
 // A suspect's own trace needs this many blinks, and has no more steps in time than this.
@@ -120,7 +122,7 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
   for (int round = 0; round < most_rounds; ++round) {
     job.report("fitting the deformation", static_cast<double>(round) / most_rounds);
     linked.locate(trace, job);
-    if (round == 0 && unremoved(linked.movie, rigid) > tolerable_rest)
+    if (round == 0 && unremoved(linked.movie, rigid) > notable_rest)
       search(fit, linked, rigid, job);
     refine_fit(fit, linked, trace, rigid.kernel, negligible, job);
     Deformation deformation = fit.release_translation(trace);
@@ -146,7 +148,9 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
     straight.locate(trace, job);
     const LooseCells torn = find_loose_cells(straight, trace, best.finding.kernel, job);
     best.finding.allow_for_deformation({torn.motion, torn.motion, 0});
-    best.finding.loose_regions = torn.regions;
+    if (unremoved(linked.movie, best.finding) >= tolerable_rest ||
+        torn.motion > square(notable_rest * linked.movie.precision[0]))
+      best.finding.loose_regions = torn.regions;
   }
   return best;
 }

@@ -251,7 +251,8 @@ std::pair<Finding, bool> likeliest(const Movie& movie, Job& job, const Trace* st
   if (start == nullptr || is_in_doubt(movie, candidates.best())) candidates.from_grids();
   // No translation fits a sample that deforms, so another start would be in vain.
   const std::array<double, 3>& unremoved = candidates.best().unremoved;
-  if (unremoved[0] + unremoved[1] > square(movie.precision[0]))
+  const bool may_have_slipped = !candidates.best().objections.ambiguous_jumps.empty();
+  if (unremoved[0] + unremoved[1] > square(movie.precision[0]) && !may_have_slipped)
     return {std::move(candidates).finish(), true};
   const bool marked =
       camera == Camera::marked || (camera == Camera::unknown && candidates.best().has_still_places);
