@@ -1,17 +1,34 @@
 """The default estimator beside Picasso's AIM, the fastest peer, on large movies and small ones."""
 
 import statistics
+from dataclasses import replace
 
 import undrift
 
 from ..measure import side_by_side, table
 from ..rivals import RIVALS, picasso_nm, picasso_table
-from ..scenes import SCENES
+from ..scenes import SCENES, Scene
 from ..trials import scored
 
 # (scene, frames, rows, timed runs)
 LARGE = [*((name, 20_000, 1e6, 3) for name in SCENES), ("DNA-PAINT", 50_000, 1e7, 1)]
 SMALL = [(name, 6000, 20_000, 7) for name in SCENES]
+
+CLEAN = SCENES["PALM"]
+
+
+def _marked(**flaws: float) -> Scene:
+    return replace(CLEAN, settings=CLEAN.settings | {"camera": undrift.Camera(**flaws)})
+
+
+HARDER = {
+    "noisy pixels, with 30% of the rows": _marked(noisy_pixels=300, noisy_share=0.3),
+    "false fits, with 30% of the rows": _marked(false_fits=0.3),
+    "pixel locking": _marked(locking=0.4),
+    "an excursion": replace(CLEAN, stage=replace(CLEAN.stage, excursions=[(2000, 100, 300)])),
+    "a lattice in place of the clusters": replace(CLEAN, structure="square"),
+    "no structure": replace(CLEAN, structure="uniform"),
+}
 
 
 def run() -> str:
@@ -34,9 +51,20 @@ the wider comparison.
 
 {summary(SMALL)}
 
-These are clean. Each doubt and each mark of the camera costs about one more estimate, and real
-files mostly have some.
+These are clean, and real files seldom are.
+
+## Marks and doubts
+
+undrift's time on the PALM scene of 100,000 rows with one change, as a multiple of that on the clean one.
+
+{table(["Change", "Times as long", "Verdict"], [against_clean(name) for name in HARDER])}
 """
+
+
+def against_clean(name: str) -> list[object]:
+    clean, hard = (scene.simulate(6000, 100_000).locs for scene in (CLEAN, HARDER[name]))
+    usual, seconds = side_by_side(lambda: undrift.estimate(clean), lambda: undrift.estimate(hard))
+    return [name, seconds / usual, undrift.estimate(hard).verdict]
 
 
 def summary(cases: list[tuple[str, int, float, int]]) -> str:

@@ -37,8 +37,8 @@ constexpr double stale_move = 0.3;
 constexpr double first_blinks = 100'000;
 constexpr double least_first_share = 1.0 / 12;
 constexpr double first_significance = 60;
-// The move after it is mostly new evidence, to which another pass would add at most this share.
-constexpr double left_of_new_move = 0.25;
+// The move after it is mostly new evidence, to which another pass would add about this share.
+constexpr double left_of_new_move = 0.125;
 // With this much of the slowest cosine left, a rough measure of it will do.
 constexpr double ample_response = 0.6;
 // The halves' measure of the jitter is rough, so the smoother may find this many times as much.
