@@ -55,7 +55,7 @@ These are clean, and real files seldom are.
 
 ## Marks and doubts
 
-undrift's time on the PALM scene of 100,000 rows with one change, as a multiple of that on the clean one.
+undrift's time on the PALM scene of 100,000 rows with one change, against the clean scene's.
 
 {table(["Change", "Times as long", "Verdict"], [against_clean(name) for name in HARDER])}
 """

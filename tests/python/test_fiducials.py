@@ -101,7 +101,7 @@ def test_a_handover_without_overlap_is_said_and_widens_the_error_bars(rng):
 def test_beads_that_are_lost_together_are_known_again_by_their_pattern(rng, dims, step, dark):
     truth = stage(rng, dims=dims)
     truth[2000:, 1] += step
-    lit = (T < 2000 - dark) | (T >= 2000)
+    lit = (2000 - dark > T) | (T >= 2000)
     drift = beads(spots(rng, [truth + [0, 300 * k * k, 0][:dims] for k in range(4)], [lit] * 4))
     assert (drift.verdict, len(drift.jumps)) == ("ok", 1)
     assert (drift.values - truth)[lit].std(0).max() < 1.5
