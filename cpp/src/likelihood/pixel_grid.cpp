@@ -235,9 +235,10 @@ std::vector<Row> thin_pixel_centres(const Movie& movie, const PixelGrid& grid) {
   });
   for (const int own : cells) ++counts[own];
   const double usual = std::max(median(counts), 1.0);
-  std::vector<double> shares;
-  for (const double count : counts)
-    shares.push_back(count > usual + 2 * std::sqrt(usual) ? usual / count : 1);
+  std::vector<double> shares(counts.size());
+  std::ranges::transform(counts, shares.begin(), [&](double count) {
+    return count > usual + 2 * std::sqrt(usual) ? usual / count : 1;
+  });
   std::vector<Row> kept;
   kept.reserve(movie.size());
   for (Row row = 0; row < movie.size(); ++row) {

@@ -209,6 +209,7 @@ std::vector<PartSums> sum_parts(const Scene& scene, const Buffer<BlinkScore>& sc
   const Phases& phases = scene.phases;
   const int dims = scene.movie.dims;
   std::vector<PartSums> axes;
+  axes.reserve(dims);
   for (int axis = 0; axis < dims; ++axis) axes.emplace_back(phases.epochs(), totals.part_curvature);
   const int bins = phases.epochs() * Phases::bins_per_epoch;
   const int task_bins = bins / std::clamp(phases.frames() / (16 * margin), 2, 32) + 1;

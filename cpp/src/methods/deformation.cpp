@@ -36,8 +36,8 @@ constexpr double settled_search = 0.07;
 constexpr double usual_next_step = 0.5;
 // In precisions: motion that is left after a fit, beyond which the model has failed somewhere.
 constexpr double tolerable_rest = 0.5;
-// The measure sees only a part of a large motion, so from this much on there may be one.
-constexpr double notable_rest = tolerable_rest / 2;
+// The same for the cells along a tear, which are few, and move further than they show.
+constexpr double tolerable_tear = tolerable_rest / 2;
 // Of the blinks: the most that can be loose while the others are the sample.
 constexpr double most_loose = 0.5;
 // A suspect's own trace needs this many blinks, and has no more steps in time than this.
@@ -69,16 +69,17 @@ bool is_worth_a_fit(const Movie& movie, const Finding& rigid) {
 }
 
 // Steps until the next one is not expected to move the sample by `negligible` nm, or by much beside
-// the fit's own error.
-void converge(DeformationFit& fit, const Cloud& cloud, const Trace& trace, const Kernel& kernel,
+// the fit's own error. Returns whether it came to that.
+bool converge(DeformationFit& fit, const Cloud& cloud, const Trace& trace, const Kernel& kernel,
               double negligible, const Job& job) {
   double before = 0;
   for (int i = 0; i < most_steps; ++i) {
     const auto [moved, in_errors] = fit.step(cloud, trace, kernel, job);
     const double next = i == 0 ? usual_next_step : std::min(moved / before, 1.0);
-    if (next * moved < negligible || next * in_errors < settled_move) return;
+    if (next * moved < negligible || next * in_errors < settled_move) return true;
     before = moved;
   }
+  return false;
 }
 
 // Wide kernels find the edge of a field that has moved far, and ever narrower ones take over.
@@ -91,7 +92,7 @@ void search(DeformationFit& fit, const LinkedMovie& linked, const Finding& rigid
 }
 
 // Small tiles all over a large field take the first steps, so that the whole needs only the last.
-void refine_fit(DeformationFit& fit, const LinkedMovie& linked, const Trace& trace,
+bool refine_fit(DeformationFit& fit, const LinkedMovie& linked, const Trace& trace,
                 const Kernel& rigid, double negligible, const Job& job) {
   const auto count = static_cast<double>(linked.cloud.size());
   const TileSample tiles(linked.field, std::max(first_blinks / count, least_first_share),
@@ -105,7 +106,7 @@ void refine_fit(DeformationFit& fit, const LinkedMovie& linked, const Trace& tra
     const Cloud sample = take_sample(linked.cloud, tiles, count, job);
     for (int i = 0; i < first_steps; ++i) fit.step(sample, trace, kernel, job);
   }
-  converge(fit, linked.cloud, trace, kernel, negligible, job);
+  return converge(fit, linked.cloud, trace, kernel, negligible, job);
 }
 
 struct Straightened {
@@ -122,9 +123,16 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
   for (int round = 0; round < most_rounds; ++round) {
     job.report("fitting the deformation", static_cast<double>(round) / most_rounds);
     linked.locate(trace, job);
-    if (round == 0 && unremoved(linked.movie, rigid) > notable_rest)
+    const auto settle = [&] {
+      return refine_fit(fit, linked, trace, rigid.kernel, negligible, job);
+    };
+    // The measure sees only a part of a large motion, which then shows in steps that do not end.
+    if (round > 0) {
+      settle();
+    } else if (unremoved(linked.movie, rigid) > tolerable_rest || !settle()) {
       search(fit, linked, rigid, job);
-    refine_fit(fit, linked, trace, rigid.kernel, negligible, job);
+      settle();
+    }
     Deformation deformation = fit.release_translation(trace);
     if (deformation.model == Model::rigid) return std::nullopt;
     const double before = unremoved(linked.movie, round > 0 ? best.finding : rigid);
@@ -149,7 +157,7 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
     const LooseCells torn = find_loose_cells(straight, trace, best.finding.kernel, job);
     best.finding.allow_for_deformation({torn.motion, torn.motion, 0});
     if (unremoved(linked.movie, best.finding) >= tolerable_rest ||
-        torn.motion > square(notable_rest * linked.movie.precision[0]))
+        torn.motion > square(tolerable_tear * linked.movie.precision[0]))
       best.finding.loose_regions = torn.regions;
   }
   return best;
