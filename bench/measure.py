@@ -61,7 +61,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def machine() -> str:
-    processor = cpuinfo.get_cpu_info().get("brand_raw", platform.machine())
+    info = cpuinfo.get_cpu_info()
+    processor = info.get("brand_raw", platform.machine())
+    # The ratios to other programs depend on it.
+    for flag, vectors in (("avx512f", "AVX-512"), ("avx2", "AVX2")):
+        if flag in info.get("flags", ()):
+            processor += f" with {vectors}"
+            break
     return (
         f"{os.cpu_count()} cores of {processor}, {platform.system()}, "
         f"Python {platform.python_version()}, undrift {undrift.__version__}"
