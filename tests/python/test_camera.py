@@ -94,6 +94,15 @@ def test_pixel_locking_is_undone():
     assert (mark.kind, mark.pitch) == ("pixel locking", pytest.approx(130, abs=0.3))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_pixel_locking_is_seen_among_few_structures_that_drift_along_one_axis(seed):
+    sample = SAMPLES["PAINT"] | {"density": 0.5, "per_frame": 20, "seed": seed}
+    scene = base(**sample, stage=Stage(ramp=(200, 0)), camera=Camera(pixel=130, locking=0.4))
+    drift = estimate(scene.locs)
+    assert [mark.kind for mark in drift.camera_marks] == ["pixel locking"]
+    assert is_honest(scene, drift)
+
+
 @pytest.mark.parametrize("sample", SAMPLES)
 @pytest.mark.parametrize("stage", [Stage(), Stage(settle=15), Stage(ramp=1500)])
 def test_a_clean_camera_has_no_marks(sample, stage):

@@ -22,6 +22,7 @@ namespace {
 // In variances of a peak: the squared distances that hold 86% and 99.75% of it.
 constexpr double core = 4;
 constexpr double whole = 12;
+constexpr std::size_t usual_rows = 3000;
 
 // The step to which positions were rounded, or 0. A correction by some trace keeps the gaps between
 // the rows of one frame, so those tie, or else are about twice as often exactly one step.
@@ -183,6 +184,9 @@ class PairSample {
   double spacing_ = 0;
 };
 
+// Channels may alternate from frame to frame.
+Interval next_frames(const Movie& movie) { return {1, 1 + std::min(movie.channels, 4)}; }
+
 Interval shifted(Interval lags, int by) { return {lags.begin + by, lags.end + by}; }
 
 // Pairs that are close in time, and as many that are half a movie apart. The latter show what
@@ -343,7 +347,6 @@ Repeats finest_detail(const Movie& movie, const PairSample& sample, const SoonAn
 
 Repeats measure_repeats(const Movie& movie, double guess, bool stated, const Job& job) {
   // With no stated precision to fall back on, the search for detail is worth more rows.
-  constexpr std::size_t usual_rows = 3000;
   constexpr std::size_t many_rows = 30'000;
   if (movie.frames() < 2) return {};
   float rounding = 0;
@@ -354,8 +357,7 @@ Repeats measure_repeats(const Movie& movie, double guess, bool stated, const Job
                 width = std::max(field.width(0), field.width(1));
               });
   const PairSample sample(movie, usual_rows, rounding, width);
-  // Channels may alternate from frame to frame.
-  const Interval next{1, 1 + std::min(movie.channels, 4)};
+  const Interval next = next_frames(movie);
   SoonAndLate pairs(sample, movie.frames(), sample.spacing());
   pairs.add(next, job);
   if (const std::optional<double> peak = blink_peak(pairs, next, movie.frames(), job)) {
@@ -363,6 +365,17 @@ Repeats measure_repeats(const Movie& movie, double guess, bool stated, const Job
   }
   return finest_detail(movie, stated ? sample : PairSample(movie, many_rows, rounding, width),
                        pairs, guess, job);
+}
+
+std::vector<std::array<Row, 2>> sample_blink_steps(const Movie& movie, const Field& field) {
+  std::vector<std::array<Row, 2>> steps;
+  // Twice the peak, for the poorer rows.
+  const double reach = 2 * whole * square(movie.precision[0]);
+  PairSample(movie, usual_rows, 0, field.width(0))
+      .for_pairs(next_frames(movie), reach, [&](std::size_t, Row row, Row other, float squared) {
+        if (squared < whole) steps.push_back({row, other});
+      });
+  return steps;
 }
 
 }  // namespace undrift

@@ -12,6 +12,7 @@ namespace {
 
 // In standard errors: the fit of a polynomial that shows a deformation.
 constexpr double evident_polynomial = 4.5;
+constexpr double suspected_polynomial = 2.5;
 // The terms x^a y^b with a + b up to 1 and up to 3 are tested.
 constexpr std::array<int, 2> degrees{1, 3};
 // The scatter of the cells about a polynomial already holds most of what structures seem to move.
@@ -204,21 +205,24 @@ std::vector<CellMotion> motion_by_cell(const CellGrid& grid, const CellScores& s
   return motion;
 }
 
-std::array<double, 3> smooth_motion(const CellGrid& grid, const CellScores& scores) {
+SmoothMotion smooth_motion(const CellGrid& grid, const CellScores& scores) {
   const std::array all{trends(grid, scores, 0), trends(grid, scores, 1), trends(grid, scores, 2)};
   // x and y are tested together.
   std::array<double, 2> motion{};
+  bool is_suspected = false;
   for (const int degree : degrees) {
     std::array<Regression, 2> fits;
     for (int axis = 0; axis < 3; ++axis) fits[axis / 2].add(all[axis], scores, grid, degree);
     for (const int part : {0, 1}) {
       const Regression& fit = fits[part];
       const double seeming = part == 0 ? seeming_share * scores.seeming_motion_of(fit.terms) : 0;
-      if (fit.significance() > evident_polynomial && fit.motion() > seeming)
+      if (!(fit.motion() > seeming)) continue;
+      is_suspected |= fit.significance() > suspected_polynomial;
+      if (fit.significance() > evident_polynomial)
         motion[part] = std::max(motion[part], fit.motion());
     }
   }
-  return {motion[0], motion[0], motion[1]};
+  return {{motion[0], motion[0], motion[1]}, is_suspected && motion[0] + motion[1] == 0};
 }
 
 }  // namespace undrift

@@ -12,9 +12,15 @@ namespace undrift {
 /// which the two halves agree. It is 0 unless it is evident.
 std::array<double, 3> shared_motion(const CellGrid& grid, const CellScores& scores);
 
+struct SmoothMotion {
+  std::array<double, 3> evident{};
+  /// Some is not evident, but may be with more blinks.
+  bool is_suspected = false;
+};
+
 /// The same for motion that grows with time and is a polynomial over the field. With so few degrees
 /// of freedom, a much fainter one is evident.
-std::array<double, 3> smooth_motion(const CellGrid& grid, const CellScores& scores);
+SmoothMotion smooth_motion(const CellGrid& grid, const CellScores& scores);
 
 struct CellMotion {
   /// Against the trace, in nm² over x and y.

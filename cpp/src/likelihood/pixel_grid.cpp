@@ -7,6 +7,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "data/repeats.hpp"
 #include "data/sample.hpp"
 #include "kernels/wide.hpp"
 #include "likelihood/camera_pull.hpp"
@@ -60,18 +61,53 @@ const std::array<std::complex<float>, phases> waves_by_phase = [] {
   return table;
 }();
 
-// The lesser of the two axes' powers, relative to the usual ones, for 0, 1, 2... periods in `span`.
-std::vector<float> periodogram(const Movie& movie, const Field& field, double span,
-                               std::size_t bins) {
-  std::vector<std::complex<float>> counts(bins);
-  const auto per_bin = static_cast<float>(static_cast<double>(bins) / span);
+// Weights summed along x and along y, as the two parts of one complex signal.
+struct Profiles {
+  Profiles(const Field& bounds, double span, std::size_t bins)
+      : field(bounds), per_bin(static_cast<float>(static_cast<double>(bins) / span)), sums(bins) {}
+
+  void add(int axis, float position, float weight) {
+    sums[cell_of((position - field.low[axis]) * per_bin) & (sums.size() - 1)] +=
+        axis == 0 ? std::complex(weight, 0.0F) : std::complex(0.0F, weight);
+  }
+
+  const Field& field;
+  float per_bin;
+  std::vector<std::complex<float>> sums;
+};
+
+Profiles of_density(const Movie& movie, Profiles profiles) {
   for_sample(movie, [&](Row row) {
-    const auto bin = [&](int axis) {
-      return cell_of((movie.position[axis][row] - field.low[axis]) * per_bin) & (bins - 1);
-    };
-    counts[bin(0)] += std::complex<float>(1, 0);
-    counts[bin(1)] += std::complex<float>(0, 1);
+    for (const int axis : {0, 1}) profiles.add(axis, movie.position[axis][row], 1);
   });
+  return profiles;
+}
+
+// Locking also narrows the scatter within a blink at a pixel's centre, and widens it at the border.
+// No arrangement of molecules does that, so this shows where few structures drown the density's
+// peak.
+Profiles of_scatter(const Movie& movie, Profiles profiles) {
+  const std::vector<std::array<Row, 2>> steps = sample_blink_steps(movie, profiles.field);
+  for (const int axis : {0, 1}) {
+    const Buffer<float>& at = movie.position[axis];
+    const auto scatter = [&](Row row, Row next) {
+      return square(at[next] - at[row]) /
+             (movie.lateral_variance[row] + movie.lateral_variance[next]);
+    };
+    float mean = 0;
+    for (const auto& [row, next] : steps)
+      mean += scatter(row, next) / static_cast<float>(steps.size());
+    for (const auto& [row, next] : steps)
+      profiles.add(axis, (at[row] + at[next]) / 2, scatter(row, next) - mean);
+  }
+  return profiles;
+}
+
+// The lesser of the two axes' powers, relative to the usual ones, for 0, 1, 2... periods in the
+// span.
+std::vector<float> periodogram(Profiles profiles) {
+  std::vector<std::complex<float>>& counts = profiles.sums;
+  const std::size_t bins = counts.size();
   fourier_transform(counts);
   std::vector<float> least(bins / 2, 1e30F), power(bins / 2);
   for (const float sign : {1.0F, -1.0F}) {
@@ -158,13 +194,18 @@ double corrected_contrast(const Movie& movie, double pitch, const Trace& trace) 
   return measure_phase(movie, pitch, &trace).contrast;
 }
 
-std::optional<PixelGrid> find_pixel_grid(const Movie& movie, const Field& field) {
+std::optional<PixelGrid> find_pixel_grid(const Movie& movie, const Field& field, const Job& job) {
   // Twice the field, so that no peak falls between two frequencies.
   const double span = 2.0 * std::max(field.width(0), field.width(1));
   const double periods = span / (least_pitch * movie.precision[0]);
   const std::size_t bins =
       std::bit_ceil(static_cast<std::size_t>(std::clamp<double>(2 * periods, 4 * band, most_bins)));
-  const std::vector<float> power = periodogram(movie, field, span, bins);
+  std::vector<float> power, squeeze(bins / 2);
+  job.run_all([&] { power = periodogram(of_density(movie, {field, span, bins})); },
+              [&] {
+                if (movie.has_blinks) squeeze = periodogram(of_scatter(movie, {field, span, bins}));
+              });
+  std::ranges::transform(power, squeeze, power.begin(), std::ranges::max);
   const auto strongest = [&](double from, double to) {
     return std::max_element(power.begin() + std::lround(from), power.begin() + std::lround(to) + 1);
   };
@@ -193,9 +234,9 @@ std::optional<PixelGrid> find_pixel_grid(const Movie& movie, const Field& field)
     grid = wider;
     break;
   }
-  if (grid.pitch > most_pitch) return std::nullopt;
-  return grid.contrast >= least_contrast && examine_shape(movie, grid) ? std::optional(grid)
-                                                                       : std::nullopt;
+  if (grid.pitch > most_pitch || grid.contrast < least_contrast) return std::nullopt;
+  const bool is_locked = squeeze[std::lround(span / grid.pitch)] >= evident_power;
+  return examine_shape(movie, grid) || is_locked ? std::optional(grid) : std::nullopt;
 }
 
 double lasting_contrast(LinkedMovie& linked, const PixelGrid& grid, const Job& job) {

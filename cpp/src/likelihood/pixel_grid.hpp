@@ -29,7 +29,7 @@ struct PixelGrid {
 };
 
 /// A period that the raw x and y share. A lattice in the sample can have one too.
-std::optional<PixelGrid> find_pixel_grid(const Movie& movie, const Field& field);
+std::optional<PixelGrid> find_pixel_grid(const Movie& movie, const Field& field, const Job& job);
 
 /// The contrast at this pitch, once the positions are corrected by `trace`.
 double corrected_contrast(const Movie& movie, double pitch, const Trace& trace);

@@ -193,7 +193,7 @@ std::optional<Finding> follow_without_grid(Movie& movie, const PixelGrid& grid, 
 
 // Noisy pixels lie on the grid too, so they go before the false fits are counted.
 Finding separate_camera(Movie& movie, Job& job) {
-  std::optional<PixelGrid> grid = find_pixel_grid(movie, Field(movie));
+  std::optional<PixelGrid> grid = find_pixel_grid(movie, Field(movie), job);
   if (std::optional<Finding> found = grid ? follow_without_grid(movie, *grid, job) : std::nullopt)
     return *std::move(found);
   Finding found = follow_molecules(movie, job, nullptr, grid ? Camera::marked : Camera::unknown);
@@ -201,7 +201,7 @@ Finding separate_camera(Movie& movie, Job& job) {
   const std::size_t rows = movie.size();
   separate_places(movie, found, grid.has_value(), job);
   if (grid && grid->has_false_fits && movie.size() < rows)
-    grid = find_pixel_grid(movie, Field(movie));
+    grid = find_pixel_grid(movie, Field(movie), job);
   if (!grid || !grid->has_false_fits) return found;
   separate_grid(movie, *grid, found, job);
   if (stands_still(movie, found)) separate_places(movie, found, true, job);
@@ -234,7 +234,7 @@ void remove_camera_marks(Movie& movie, Job& job) {
   if (pilot.predictive_z < least_predictive_z) return;
   linked.locate(pilot.trace, job);
   const Kernel kernel = narrowest_kernel(movie, linked.cloud);
-  if (may_be_captured(movie, pilot.trace) || find_pixel_grid(movie, linked.field) ||
+  if (may_be_captured(movie, pilot.trace) || find_pixel_grid(movie, linked.field, job) ||
       !find_still_places(linked, thin_evenly(linked.cloud), pilot.trace, kernel, job).empty()) {
     follow_sample(movie, job);
   }

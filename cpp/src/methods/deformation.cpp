@@ -156,8 +156,9 @@ std::optional<Straightened> fit_deformation(LinkedMovie& linked, const Finding& 
     straight.locate(trace, job);
     const LooseCells torn = find_loose_cells(straight, trace, best.finding.kernel, job);
     best.finding.allow_for_deformation({torn.motion, torn.motion, 0});
-    if (unremoved(linked.movie, best.finding) >= tolerable_rest ||
-        torn.motion > square(tolerable_tear * linked.movie.precision[0]))
+    const bool is_torn =
+        torn.cells.size() > 1 && torn.motion > square(tolerable_tear * linked.movie.precision[0]);
+    if (is_torn || unremoved(linked.movie, best.finding) >= tolerable_rest)
       best.finding.loose_regions = torn.regions;
   }
   return best;

@@ -22,6 +22,8 @@ constexpr double widest_share = 1.0 / 50;
 constexpr int measured_cells = 5;
 constexpr int named_cells = 20;
 constexpr int periods = 4;
+// Motion that is suspected is tested again on this many times the blinks.
+constexpr double second_look = 5;
 // The chi-squared of a cell that evidently moves, over the usual one.
 constexpr double evident_cell = 8;
 // The same, for one that is worth a trace of its own, and how many of those are tried.
@@ -104,7 +106,15 @@ Rigidity measure_rigidity(const LinkedMovie& linked, const Choice& choice, Cloud
       },
       [&] { scores[1] = score_cells(fine, choice.sample, trace, linked.movie.dims, narrow, job); });
   // The wide kernel also feels the edges of a field that has drifted far, which pull smoothly.
-  Rigidity rigidity{smooth_motion(fine, scores[1]), {}};
+  SmoothMotion smooth = smooth_motion(fine, scores[1]);
+  if (smooth.is_suspected && linked.cloud.size() > 2 * choice.sample.size()) {
+    const double size = second_look * static_cast<double>(choice.sample.size());
+    const TileSample tiles(linked.field, size / static_cast<double>(linked.cloud.size()),
+                           40 * narrow.radius());
+    const Cloud more = take_sample(linked.cloud, tiles, size, job);
+    smooth = smooth_motion(fine, score_cells(fine, more, trace, linked.movie.dims, narrow, job));
+  }
+  Rigidity rigidity{smooth.evident, {}};
   rigidity.structures = scores[1].structures * static_cast<double>(linked.cloud.size()) /
                         static_cast<double>(choice.sample.size());
   for (CellScores& own : scores) {
