@@ -235,8 +235,8 @@ std::optional<PixelGrid> find_pixel_grid(const Movie& movie, const Field& field,
     break;
   }
   if (grid.pitch > most_pitch || grid.contrast < least_contrast) return std::nullopt;
-  const bool is_locked = squeeze[std::lround(span / grid.pitch)] >= evident_power;
-  return examine_shape(movie, grid) || is_locked ? std::optional(grid) : std::nullopt;
+  grid.narrows_blinks = squeeze[std::lround(span / grid.pitch)] >= evident_power;
+  return examine_shape(movie, grid) || grid.narrows_blinks ? std::optional(grid) : std::nullopt;
 }
 
 double lasting_contrast(LinkedMovie& linked, const PixelGrid& grid, const Job& job) {

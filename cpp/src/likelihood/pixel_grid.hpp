@@ -26,6 +26,8 @@ struct PixelGrid {
   /// A row that is near the centre in x is so in y too, more often than by chance. False fits do
   /// that; a pull on each axis does not.
   bool has_false_fits = false;
+  /// The scatter within blinks has the same period, as under locking.
+  bool narrows_blinks = false;
 };
 
 /// A period that the raw x and y share. A lattice in the sample can have one too.

@@ -179,22 +179,31 @@ std::vector<StillPlace> find_still_places(const LinkedMovie& linked, Cloud cloud
   return all;
 }
 
-// A third of the blinks judge the others. They get a time of their own, so that only they are seen.
-Busyness measure_busyness(const LinkedMovie& linked, const Kernel& kernel, const Job& job) {
+void Busyness::add_quiet(float limit, Cloud& quiet) const {
+  for (std::size_t i = 0; i < blinks.size(); ++i) {
+    if (density[i] <= limit) quiet.push_back(blinks[i]);
+  }
+}
+
+// Each part gets a time of its own, so that it sees only the other.
+std::array<Busyness, 2> measure_busyness(const LinkedMovie& linked, const Kernel& kernel,
+                                         const Job& job) {
   Cloud cloud = linked.cloud;
   for (Row i = 0; i < cloud.size(); ++i) cloud[i].time = scramble(i, 0) % 3 == 0 ? 1 : 0;
   Kernel narrow = long_lag_kernel(linked, kernel, 1, cloud.size());
   narrow.blind_frames = 0.5F;
   const std::vector<float> density = densities(cloud, narrow, job);
-  Busyness judged;
-  judged.blinks.reserve(cloud.size());
-  judged.density.reserve(cloud.size());
-  for (Row i = 0; i < cloud.size(); ++i) {
-    if (cloud[i].time > 0) continue;
-    judged.blinks.push_back(linked.cloud[i]);
-    judged.density.push_back(density[i]);
+  std::array<Busyness, 2> parts;
+  for (Busyness& part : parts) {
+    part.blinks.reserve(cloud.size());
+    part.density.reserve(cloud.size());
   }
-  return judged;
+  for (Row i = 0; i < cloud.size(); ++i) {
+    Busyness& part = parts[cloud[i].frame()];
+    part.blinks.push_back(linked.cloud[i]);
+    part.density.push_back(density[i] / (1 + cloud[i].time));
+  }
+  return parts;
 }
 
 }  // namespace undrift

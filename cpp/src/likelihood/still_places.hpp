@@ -29,14 +29,18 @@ struct StillPlace {
 std::vector<StillPlace> find_still_places(const LinkedMovie& linked, Cloud cloud,
                                           const Trace& trace, const Kernel& kernel, const Job& job);
 
-/// How busy each blink's place is. It is judged by other blinks than those returned, or the choice
-/// of the quiet ones would itself push a trace away from standing still.
+/// How busy each blink's place is.
 struct Busyness {
   Cloud blinks;
   std::vector<float> density;
+
+  /// Adds the blinks whose density is at most `limit` to `quiet`.
+  void add_quiet(float limit, Cloud& quiet) const;
 };
 
-/// The cloud of `linked` is raw.
-Busyness measure_busyness(const LinkedMovie& linked, const Kernel& kernel, const Job& job);
+/// Two parts of the raw cloud of `linked`, the first twice as large. Each is judged by the other,
+/// or the choice of the quiet blinks would itself push a trace away from standing still.
+std::array<Busyness, 2> measure_busyness(const LinkedMovie& linked, const Kernel& kernel,
+                                         const Job& job);
 
 }  // namespace undrift

@@ -177,6 +177,8 @@ void separate_grid(Movie& movie, const PixelGrid& grid, Finding& found, Job& job
 // Mostly the grid is the camera's only mark, and one estimate without it will do. Thinning leaves a
 // few rows of each noisy pixel, though, which may still hold the trace.
 std::optional<Finding> follow_without_grid(Movie& movie, const PixelGrid& grid, Job& job) {
+  // It is then likelier to be a lattice in the sample.
+  if (movie.has_blinks && !grid.has_false_fits && !grid.narrows_blinks) return std::nullopt;
   Movie sample = without_grid(movie, grid, job);
   std::optional<LinkedMovie> linked;
   if (grid.has_false_fits && lasting_contrast(linked.emplace(sample, job), grid, job) > 0)

@@ -28,20 +28,23 @@ constexpr double least_distinct = 0.75;
 constexpr double stray_distance = 2.5;
 // A quiet trace must gain on its mirror image at least this share of what it loses to the first.
 constexpr double least_moving_share = 0.25;
+// With half as many blinks again, a true lead about doubles.
+constexpr double least_growth = 1.2;
 
 enum class Answer : std::uint8_t { nothing, same, other };
 
 // Whether `motion`, which is another trace less the first, has been found rather than made up.
-// `blinks` are corrected by the first.
-bool is_real(const Movie& movie, const Cloud& blinks, Trace motion, const Kernel& kernel,
-             const Job& job) {
+// `blinks` are corrected by the first, and so are those `held_out` from the search.
+bool is_real(const Movie& movie, const Cloud& blinks, Cloud held_out, Trace motion,
+             const Kernel& kernel, const Job& job) {
   const auto moved = [&](Cloud cloud, double times) {
     shift_along(cloud, motion, -times);
     return cloud;
   };
-  const auto fit = [&](double times) {
-    return log_likelihood(moved(blinks, times), motion.dims(), kernel, job);
+  const auto fit_of = [&](const Cloud& cloud, double times) {
+    return log_likelihood(moved(cloud, times), motion.dims(), kernel, job);
   };
+  const auto fit = [&](double times) { return fit_of(blinks, times); };
   const double distinct = distinct_traces * movie.precision[0];
   if (lateral_motion(movie, motion) < distinct) return fit(1) - fit(0) > 2 * least_jump_gain;
   for (int axis = 0; axis < motion.dims(); ++axis) {
@@ -69,12 +72,20 @@ bool is_real(const Movie& movie, const Cloud& blinks, Trace motion, const Kernel
   // Marks among the blinks favour the first trace, but not its mirror image of the other.
   const double own = fit(1);
   const double gain = own - fit(0);
-  return gain > 0 || own - fit(-1) > std::max(least_jump_gain, -least_moving_share * gain);
+  if (gain > 0) return true;
+  const double lead = own - fit(-1);
+  if (lead <= std::max(least_jump_gain, -least_moving_share * gain)) return false;
+  // A trace that has gone astray leads on the blinks that it was fitted to, but on no others.
+  Cloud all = std::move(held_out);
+  all.insert(all.end(), blinks.begin(), blinks.end());
+  return fit_of(all, 1) - fit_of(all, -1) > least_growth * lead;
 }
 
-std::pair<Answer, Trace> search(const LinkedMovie& linked, Cloud quiet, const Finding& first,
-                                Detail detail, Job& job) {
+std::pair<Answer, Trace> search(const LinkedMovie& linked, const std::array<Busyness, 2>& parts,
+                                float limit, const Finding& first, Detail detail, Job& job) {
   const Movie& movie = linked.movie;
+  Cloud quiet, held_out;
+  parts[0].add_quiet(limit, quiet);
   if (quiet.size() <= fully_outlined_blinks) detail = Detail::full;
   CoarseTrace found = search_coarsely(linked, quiet, job, detail);
   // An outline blurs a fast drift, so that a few marks can hold it, though not amply.
@@ -87,13 +98,14 @@ std::pair<Answer, Trace> search(const LinkedMovie& linked, Cloud quiet, const Fi
     return {Answer::same, {}};
   Kernel wide = long_lag_kernel(linked, first.kernel, 1, quiet.size());
   wide.blind_frames = first.kernel.blind_frames;
-  shift_along(quiet, first.trace, -1);
+  parts[1].add_quiet(limit, held_out);
+  for (Cloud* cloud : {&quiet, &held_out}) shift_along(*cloud, first.trace, -1);
   Trace motion = found.trace;
   for (int axis = 0; axis < motion.dims(); ++axis) {
     std::vector<double>& value = motion.value[axis];
     std::ranges::transform(value, first.trace.value[axis], value.begin(), std::minus{});
   }
-  const bool moves = is_real(movie, quiet, std::move(motion), wide, job);
+  const bool moves = is_real(movie, quiet, std::move(held_out), std::move(motion), wide, job);
   return {moves ? Answer::other : Answer::same, std::move(found.trace)};
 }
 
@@ -102,30 +114,28 @@ std::pair<Answer, Trace> search(const LinkedMovie& linked, Cloud quiet, const Fi
 std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, bool marked,
                                          Job& job) {
   linked.locate_raw(job);
-  const Busyness judged = measure_busyness(linked, first.kernel, job);
-  std::vector<float> ranked = judged.density;
+  const std::array<Busyness, 2> parts = measure_busyness(linked, first.kernel, job);
+  std::vector<float> ranked = parts[0].density;
   std::vector<float> limits;
   for (const double share : busiest_shares) {
     if (ranked.empty() || (!limits.empty() && limits.back() == 0)) break;
     limits.push_back(quantile(ranked, 1 - share));
   }
   const auto search_level = [&](std::size_t level, Detail detail) {
-    Cloud quiet;
-    for (std::size_t i = 0; i < judged.blinks.size(); ++i) {
-      if (judged.density[i] <= limits[level]) quiet.push_back(judged.blinks[i]);
-    }
-    return search(linked, std::move(quiet), first, detail, job);
+    return search(linked, parts, limits[level], first, detail, job);
   };
-  // Mostly they are all the same as `first`, which the outlines of the quietest show.
-  std::vector<Answer> outlines(limits.size(), Answer::same);
+  // Without marks they are mostly all the same as `first`, which the outlines of the quietest show.
+  std::vector<Answer> outlines(limits.size(), marked ? Answer::other : Answer::same);
   const auto outline = [&](std::size_t begin, std::size_t end) {
     job.for_each(end - begin, [&](std::size_t k) {
       outlines[begin + k] = search_level(begin + k, Detail::outline).first;
     });
   };
-  const std::size_t busy = marked ? 0 : std::min(busy_levels, limits.size());
-  outline(busy, limits.size());
-  if (busy == limits.size() || outlines[busy] != Answer::same) outline(0, busy);
+  if (!marked) {
+    const std::size_t busy = std::min(busy_levels, limits.size());
+    outline(busy, limits.size());
+    if (busy == limits.size() || outlines[busy] != Answer::same) outline(0, busy);
+  }
   for (std::size_t level = 0; level < limits.size(); ++level) {
     if (outlines[level] == Answer::same) continue;
     auto [answer, trace] = search_level(level, Detail::full);
