@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <optional>
 #include <utility>
 
+#include "data/trace.hpp"
 #include "kernels/dispatch.hpp"
 #include "runtime/numbers.hpp"
 #include "runtime/scramble.hpp"
@@ -33,7 +35,12 @@ constexpr double most_faint = 0.05;
 // from one bin.
 constexpr double share_memory = 300;
 constexpr std::size_t share_points = 16;
-constexpr std::size_t task_bins = 8;
+constexpr std::size_t task_bins = 16;
+// A fine image is made in bands of at least this many pixels, and points from each bin, so that
+// each reuses the memory of the last. Fresh memory costs more than the match.
+constexpr double band_pixels = 100'000;
+constexpr double band_points = 6;
+constexpr double most_bands = 8;
 
 // For each layer, the area in pixels over which its points would lie as densely as they do.
 std::vector<double> crowded_areas(const GridPoints& grid) {
@@ -65,6 +72,35 @@ void score_pixels_once(GridPoints& grid) {
       point.scored &= std::exchange(seen[key % seen.size()], key) != key;
     }
   }
+}
+
+// Runs of rows of pixels that cover the points.
+std::vector<Interval> bands_of(const GridPoints& grid) {
+  if (grid.points.empty()) return {{0, 1}};
+  const auto [lowest, highest] =
+      std::ranges::minmax(grid.points, {}, [](const GridPoint& point) { return point.pixel[1]; });
+  const double height = 1.0 + highest.pixel[1] - lowest.pixel[1];
+  const double per_bin = static_cast<double>(grid.points.size()) / static_cast<double>(grid.bins());
+  const int count = static_cast<int>(
+      std::clamp(std::min(square(height) / band_pixels, per_bin / band_points), 1.0, most_bands));
+  const auto cut = [&, first = lowest.pixel[1]](int k) {
+    return static_cast<int>(first + std::floor(height * k / count));
+  };
+  std::vector<Interval> bands(count);
+  for (int k = 0; k < count; ++k) bands[k] = {cut(k), cut(k + 1)};
+  return bands;
+}
+
+// The points in these rows of pixels, kept in `store`. Which they are is not predictable.
+std::span<const GridPoint> within(std::span<const GridPoint> points, Interval rows,
+                                  std::vector<GridPoint>& store) {
+  store.resize(std::max(store.size(), points.size()));
+  std::size_t count = 0;
+  for (const GridPoint& point : points) {
+    store[count] = point;
+    count += (point.pixel[1] >= rows.begin ? 1U : 0U) & (point.pixel[1] < rows.end ? 1U : 0U);
+  }
+  return std::span(store).first(count);
 }
 
 struct Spread {
@@ -182,23 +218,36 @@ Followed follow_at_once(GridPoints grid, int radius, const Job& job) {
   const std::size_t bins = grid.bins();
   Mixture mixture(grid);
   for (std::size_t bin = 0; bin < bins; bin += 2) mixture.count(grid.bin(bin));
-  const Patch in_place = footprint({}, grid.flat);
+  const Patch in_place = footprint({}, false);
+  const Box window = Box::around({}, {radius, radius});
+  const int reach = radius + in_place.box.height / 2;
+  const std::vector<Interval> bands = bands_of(grid);
+  std::vector<Patch> parts(bins * bands.size());
+  job.for_each(2 * bands.size(), [&](std::size_t task) {
+    const std::size_t band = task / 2, parity = task % 2;
+    const Interval rows = bands[band];
+    std::vector<GridPoint> some;
+    Image others;
+    for (std::size_t bin = 1 - parity; bin < bins; bin += 2)
+      others.add(within(grid.bin(bin), {rows.begin - reach, rows.end + reach}, some), in_place);
+    for (std::size_t bin = parity; bin < bins; bin += 2) {
+      add_log_likelihood(others, within(grid.bin(bin), rows, some), {}, mixture.scoring(),
+                         parts[bin * bands.size() + band] = Patch(window));
+    }
+  });
   Gains gains(bins);
   std::vector<Shift> shifts(bins);
-  job.for_each(2, [&](std::size_t parity) {
-    Image others;
-    for (std::size_t bin = 1 - parity; bin < bins; bin += 2) others.add(grid.bin(bin), in_place);
-    job.for_ranges((bins + 1 - parity) / 2, task_bins, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t bin = 2 * begin + parity; bin < 2 * end; bin += 2) {
-        Patch logs(Box::around({}, {radius, grid.flat ? 0 : radius}));
-        add_log_likelihood(others, grid.bin(bin), {}, mixture.scoring(), logs);
-        const Spread spread = spread_of(logs);
-        gains.add(bin, logs, spread);
-        soften(logs, spread);
-        to_likelihood(logs);
-        shifts[bin] = peak(logs);
-      }
-    });
+  job.for_ranges(bins, task_bins, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t bin = begin; bin < end; ++bin) {
+      Patch& logs = parts[bin * bands.size()];
+      for (const Patch& part : std::span(&logs, bands.size()).subspan(1))
+        std::ranges::transform(logs.values, part.values, logs.values.begin(), std::plus{});
+      const Spread spread = spread_of(logs);
+      gains.add(bin, logs, spread);
+      soften(logs, spread);
+      to_likelihood(logs);
+      shifts[bin] = peak(logs);
+    }
   });
   Followed followed = gains.summary();
   for (std::size_t bin = 0; bin < bins; ++bin) {

@@ -91,6 +91,9 @@ Row number_blinks(const Movie& movie, int from, int to, Row* blink) {
   return blinks;
 }
 
+// Late in a very long movie, a float has no room for half a frame.
+float last_time_before(int frame) { return std::nextafter(static_cast<float>(frame), 0.0F); }
+
 template <int dims>
 void locate_piece(const Movie& movie, const Links& links, std::size_t piece, const Trace& trace,
                   Cloud& cloud) {
@@ -122,7 +125,7 @@ void locate_piece(const Movie& movie, const Links& links, std::size_t piece, con
       }
     }
   }
-  const float end = std::nextafter(static_cast<float>(links.cuts[piece + 1]), 0.0F);
+  const float end = last_time_before(links.cuts[piece + 1]);
   for (std::size_t i = 0; i < all.size(); ++i) {
     const Sums& sums = all[i];
     std::array<float, 2> variance{};
@@ -133,6 +136,26 @@ void locate_piece(const Movie& movie, const Links& links, std::size_t piece, con
     const float time = std::min(static_cast<float>(from) + (sums.time * variance[0] + 0.5F), end);
     cloud[first + i] = {position,     {variance[0], variance[1]}, time, sums.layer, false,
                         sums.rows > 1};
+  }
+}
+
+// Where every row is a blink.
+void locate_rows(const Movie& movie, Interval frames, const Trace& trace, Cloud& cloud) {
+  const float end = last_time_before(frames.end);
+  for (int t = frames.begin; t < frames.end; ++t) {
+    std::array<float, 3> drift{};
+    for (int axis = 0; axis < movie.dims; ++axis)
+      drift[axis] = static_cast<float>(trace.value[axis][t]);
+    for (Row row = movie.frame_start[t]; row < movie.frame_start[t + 1]; ++row) {
+      const bool has_z = movie.dims == 3;
+      cloud[row] = {{movie.position[0][row] - drift[0], movie.position[1][row] - drift[1],
+                     has_z ? movie.position[2][row] - drift[2] : 0},
+                    {movie.lateral_variance[row], has_z ? movie.axial_variance[row] : 0},
+                    std::min(static_cast<float>(t) + 0.5F, end),
+                    static_cast<std::uint16_t>(movie.channel_of(row)),
+                    false,
+                    false};
+    }
   }
 }
 
@@ -178,6 +201,12 @@ Links link_blinks(const Movie& movie, std::span<const int> jumps, bool link, con
 void locate_blinks(const Movie& movie, const Links& links, const Trace& trace, Cloud& cloud,
                    const Job& job) {
   cloud.resize(links.blinks());
+  if (links.blink.empty()) {
+    const std::vector<int> cuts = cut_by_rows(movie.frame_start, piece_rows / 4);
+    job.for_each(cuts.size() - 1,
+                 [&](std::size_t k) { locate_rows(movie, {cuts[k], cuts[k + 1]}, trace, cloud); });
+    return;
+  }
   job.for_each(links.pieces(), [&](std::size_t piece) {
     with_wide_vectors([&] {
       movie.dims == 3 ? locate_piece<3>(movie, links, piece, trace, cloud)

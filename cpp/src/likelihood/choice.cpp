@@ -25,6 +25,10 @@ constexpr int most_steps = 12;
 // A rough choice rates only this share of a sample that has this many blinks, in this many bands.
 constexpr float rough_share = 1.0F / 3;
 constexpr std::size_t least_thinned = 8000;
+// Of a sample that is much larger than was asked for, as in a dense field, at least this is rated.
+constexpr double least_share = 1.0 / 6;
+// A rough rating that is this many times as significant as it must be needs no second one.
+constexpr double ample_surplus = 1.5;
 constexpr float least_bands = 4;
 constexpr float most_bands = 10;
 
@@ -157,12 +161,11 @@ class Trial {
 
   // Whether the structure is clear, and no width that was tried could hold much more, but perhaps
   // those within `near` steps.
-  bool is_sure(int near = 0) {
+  bool is_sure(double significance, int near = 0) {
     const auto is_rival = [&, most = tolerable_hope * best().hope](const auto& rated) {
       return std::abs(rated.first - step_) > near && rated.second.hope >= most;
     };
-    return best().sums.significance() >= enough_significance * std::sqrt(share_) &&
-           std::ranges::none_of(ratings_, is_rival);
+    return best().sums.significance() >= significance && std::ranges::none_of(ratings_, is_rival);
   }
 
   // Single molecules and the structure can each make a peak, so this looks beyond the first.
@@ -185,7 +188,14 @@ class Trial {
   }
 
   const Rating& best() { return at(step_); }
-  Choice choice() { return {best().kernel, best().sums, marked(best().kernel), share_ < 1}; }
+  Choice rough_choice() { return {best().kernel, best().sums, marked(best().kernel), true}; }
+
+  // For the whole sample.
+  Choice choice(double needed) {
+    Information sums = best().sums;
+    sums *= 1 / share_;
+    return {best().kernel, sums, sample_.marked(best().kernel.radius(), 1, job_), false, needed};
+  }
 
  private:
   bool move_to(int other) {
@@ -257,25 +267,31 @@ Kernel narrowest_kernel(const Movie& movie, const Cloud& cloud, Lags lags) {
 Choice choose_kernel(const Movie& movie, const Field& field, const Cloud& cloud, const Trace& trace,
                      const Choice* previous, const Job& job, Lags lags, Care care) {
   const Kernel first = previous ? previous->kernel : narrowest_kernel(movie, cloud, lags);
-  double size = std::max(first_sample, previous ? static_cast<double>(previous->sample.size()) : 0);
+  double size = std::max(first_sample, previous ? previous->needed : 0);
   for (;; care = Care::full) {
     const Sample sample(field, cloud, trace, size, first, job);
-    Trial trial(sample, 1, movie.dims, first, job);
+    const double wanted = std::max(size / static_cast<double>(sample.blinks.size()), least_share);
+    const auto share = static_cast<float>(wanted > 0.5 ? 1 : wanted);
+    Trial trial(sample, share, movie.dims, first, job);
     bool scans = previous == nullptr;
     if (care == Care::rough && sample.blinks.size() >= least_thinned) {
-      Trial rough(sample, rough_share, movie.dims, first, job);
+      Trial rough(sample, share * rough_share, movie.dims, first, job);
       rough.scan();
       rough.climb(true);
-      // The narrowest is not going to be chosen again, so it is worth rating in full.
-      scans = !rough.is_sure(1);
-      if (!scans && rough.best().kernel.step > 0) return rough.choice();
-      if (rough.is_sure() && trial.is_sure()) return trial.choice();
+      const double enough = enough_significance * std::sqrt(rough_share);
+      scans = !rough.is_sure(enough, 1);
+      if (!scans && rough.best().kernel.step > 0) return rough.rough_choice();
+      // The narrowest is not going to be chosen again, so it must be rated well.
+      if (rough.is_sure(ample_surplus * enough_significance)) return rough.choice(size);
+      if (rough.is_sure(enough) && trial.is_sure(enough_significance)) return trial.choice(size);
     }
     if (scans) trial.scan();
     // A better trace only sharpens an image that was clearly seen.
     trial.climb(previous == nullptr || previous->is_rough ||
                 previous->information.significance() < enough_significance);
-    if (trial.is_sure() || sample.tiles.whole() || size >= largest_sample) return trial.choice();
+    if (trial.is_sure(enough_significance) || (sample.tiles.whole() && share == 1) ||
+        size >= largest_sample)
+      return trial.choice(size);
     size *= trial.best().sums.significance() > 0.75 * enough_significance ? 2 : 4;
   }
 }

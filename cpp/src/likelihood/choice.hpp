@@ -19,6 +19,8 @@ struct Choice {
   Cloud sample;
   /// Whether that was a small one, which only serves for a first step.
   bool is_rough = false;
+  /// The number of blinks that it took.
+  double needed = 0;
 };
 
 /// Which blinks see each other.

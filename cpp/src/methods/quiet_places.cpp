@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <utility>
@@ -136,9 +137,16 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, bo
     outline(busy, limits.size());
     if (busy == limits.size() || outlines[busy] != Answer::same) outline(0, busy);
   }
+  std::vector<std::pair<Answer, Trace>> found(limits.size(), {Answer::same, {}});
+  // The first answer but `same` decides. Threads that are free try the next levels meanwhile.
+  std::atomic<std::size_t> decisive = limits.size();
+  job.for_each(limits.size(), [&](std::size_t level) {
+    if (outlines[level] == Answer::same || level > decisive) return;
+    found[level] = search_level(level, Detail::full);
+    if (found[level].first != Answer::same) decisive = std::min<std::size_t>(decisive, level);
+  });
   for (std::size_t level = 0; level < limits.size(); ++level) {
-    if (outlines[level] == Answer::same) continue;
-    auto [answer, trace] = search_level(level, Detail::full);
+    auto& [answer, trace] = found[level];
     if (answer == Answer::other) return std::move(trace);
     if (answer == Answer::same) continue;
     first.objections.held_by_camera |= level == 0 && stands_still(linked.movie, first);
