@@ -6,6 +6,7 @@ show what was done to the rows on the way.
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from dataclasses import replace
 from itertools import product
@@ -42,9 +43,9 @@ def with_landmarks(trace: Trace, locs: Localizations) -> Origin:
     frames = locs.frame[rows] if trace.has_frames else trace._frames_at(locs._when[rows])
     first = int(locs.frame.min()) if trace.has_frames else 0
     landmarks = tuple(
-        Landmark(int(row), frame, round(x, 2), round(y, 2))
-        for row, frame, (x, y) in zip(rows, frames.tolist(), places.tolist(), strict=True)
-        if np.isfinite([x, y]).all()
+        Landmark(row, frame, round(x, 2), round(y, 2))
+        for row, frame, (x, y) in zip(rows.tolist(), frames.tolist(), places.tolist(), strict=True)
+        if math.isfinite(x + y)
     )
     return replace(locs.origin, first_frame=first, landmarks=landmarks)
 

@@ -31,6 +31,8 @@ constexpr double outline_share = 1.0 / 3;
 static_assert(fully_outlined_blinks == usual_bins * least_bin_blinks / 3);
 // A finer grid first tries this share of the sample.
 constexpr double quick_share = 1.0 / 3;
+// The last grid takes more, up to this many, which place the start as well as it needs to be.
+constexpr double most_afforded = 250'000;
 // The first grid has this many pixels across the field, and the last one pixels of this many
 // precisions.
 constexpr double coarsest_pixels = 64;
@@ -157,7 +159,8 @@ class Descent {
     const double all = std::min(size_, static_cast<double>(cloud_.size()));
     const bool is_last = pixel <= finest();
     // A poor start would cost a large cloud another pass.
-    const double affordable = is_last ? static_cast<double>(cloud_.size()) / 12 : 0;
+    const double affordable =
+        is_last ? std::min(static_cast<double>(cloud_.size()) / 12, most_afforded) : 0;
     const double few = std::max({quick_share * size_, least_bin_blinks * bins(), affordable});
     const auto match = [&](int radius, double size) {
       return follow(lateral(pixel, radius, size), bins_.times, radius, job_, is_last);
