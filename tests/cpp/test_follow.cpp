@@ -46,6 +46,23 @@ TEST(bins_that_are_nearly_in_place_get_the_same_shifts_at_once_as_in_turn) {
   }
 }
 
+TEST(the_bands_of_an_image_change_no_shift) {
+  const auto with_stray_at = [](int y) {
+    GridPoints grid = sites([](int bin) { return bin % 3; });
+    // In one band, until the stray point widens the field.
+    for (GridPoint& point : grid.points) point.pixel[1] /= 2;
+    grid.points.back().pixel = {5000, y};
+    return follow_at_once(grid, 7, Job(2));
+  };
+  const Followed whole = with_stray_at(0);
+  const Followed in_bands = with_stray_at(700);
+  check_near(in_bands.gain, whole.gain, 1e-3);
+  for (int bin = 0; bin < bins; ++bin) {
+    for (const int axis : {0, 1})
+      check_near(in_bands.shifts[bin][axis], whole.shifts[bin][axis], 1e-3);
+  }
+}
+
 TEST(a_bin_that_is_far_out_of_place_is_not_matched_at_once) {
   check(!follow_at_once(sites([](int bin) { return bin == 20 ? 5 : 0; }), 7, Job()).ample);
 }

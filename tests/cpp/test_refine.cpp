@@ -295,9 +295,9 @@ TEST(links_join_the_rows_of_one_blink_and_stop_at_cuts) {
 }
 
 TEST(a_blink_lies_at_the_weighted_mean_of_its_corrected_rows) {
-  for (const int dims : {2, 3}) {
+  for (const auto& [dims, link] : {std::pair{2, true}, {3, true}, {2, false}, {3, false}}) {
     const Movie movie = Blinking(dims, 4500).movie;
-    const Links links = link_blinks(movie, std::array{777}, true, Job());
+    const Links links = link_blinks(movie, std::array{777}, link, Job());
     Trace trace(dims, movie.frames());
     for (int axis = 0; axis < dims; ++axis) {
       for (int t = 0; t < movie.frames(); ++t) trace.value[axis][t] = 30 * std::sin(axis + t / 9.0);

@@ -59,6 +59,19 @@ def test_a_few_noisy_pixels_alone_do_not_show_a_still_stage(pixels):
     assert estimate(scene.locs).verdict == "unreliable"
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_dozen_noisy_pixels_alone_are_known_by_their_grid(seed):
+    camera = Camera(noisy_pixels=12, noisy_share=0.3, rate_spread=0.5)
+    drift = estimate(base("uniform", per_frame=4, blinks=1, camera=camera, seed=seed).locs)
+    assert drift.verdict == "unreliable"
+    assert [mark.kind for mark in drift.camera_marks] == ["noisy pixels"]
+
+
+def test_a_few_sites_that_stand_still_are_not_taken_for_pixels():
+    drift = estimate(base(density=0.4, stage=Stage()).locs)
+    assert (drift.verdict, drift.camera_marks) == ("no-drift", ())
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_a_drift_of_about_a_precision_does_not_turn_sites_into_marks(seed):
     sample = {"structure": "sites", "field": 3000, "per_frame": 30, "precision": 10, "blinks": 8}

@@ -11,6 +11,7 @@
 #include "data/compare.hpp"
 #include "data/precision.hpp"
 #include "data/sample.hpp"
+#include "likelihood/busy_pixels.hpp"
 #include "likelihood/camera_pull.hpp"
 #include "likelihood/choice.hpp"
 #include "likelihood/match.hpp"
@@ -59,12 +60,14 @@ Movie without_places(const LinkedMovie& linked, std::vector<StillPlace> places) 
     }
   }
   Movie sample = movie.select(rows);
-  CameraMark& mark = sample.camera_marks.emplace_back();
-  mark.share = share_removed(movie, sample);
+  std::vector<CameraMark>& marks = sample.camera_marks;
+  if (marks.empty() || marks.back().kind != CameraMark::Kind::noisy_pixels) marks.emplace_back();
+  CameraMark& mark = marks.back();
+  mark.share += share_removed(movie, sample);
   std::ranges::stable_sort(places, std::greater{},
                            [](const StillPlace& place) { return place.blinks.size(); });
   for (const StillPlace& place :
-       std::span(places).first(std::min(places.size(), most_places_listed))) {
+       std::span(places).first(std::min(places.size(), most_places_listed - mark.places.size()))) {
     mark.places.push_back({movie.origin[0] + place.centre[0], movie.origin[1] + place.centre[1]});
   }
   return sample;
@@ -76,9 +79,8 @@ Movie without_places(const LinkedMovie& linked, std::vector<StillPlace> places) 
 bool follow_the_sample(LinkedMovie& linked, std::span<const StillPlace> places,
                        const Finding& first, const Job& job) {
   const Movie& movie = linked.movie;
-  if (!may_be_captured(movie, first.trace) ||
-      lateral_motion(movie, first.trace) < telling_motion * movie.precision[0])
-    return false;
+  const double motion = lateral_motion(movie, first.trace) / movie.precision[0];
+  if (motion < telling_motion || motion >= distinct_traces) return false;
   linked.locate_raw(job);
   Cloud blinks;
   for (const StillPlace& place : places) {
@@ -131,8 +133,32 @@ bool confirm_places(LinkedMovie& linked, const Finding& found, const Job& job) {
   return !find_still_places(linked, sample, found.trace, found.kernel, job).empty();
 }
 
-void separate_places(Movie& movie, Finding& found, bool has_grid, Job& job) {
-  const bool captured = may_be_captured(movie, found.trace);
+// Returns whether there were any, and other rows beside them.
+bool remove_busy_pixels(Movie& movie, LinkedMovie& linked, Finding& found, Job& job) {
+  linked.locate_raw(job);
+  std::vector<StillPlace> pixels = find_busy_pixels(linked, found.kernel, job);
+  if (pixels.empty()) return false;
+  Movie sample = without_places(linked, std::move(pixels));
+  if (sample.size() == 0) {
+    found.objections.held_by_camera = true;
+    return false;
+  }
+  calibrate_precision(sample, job);
+  const bool was_held = found.objections.held_by_camera;
+  found = follow_molecules(sample, job);
+  found.objections.held_by_camera |= was_held && may_be_captured(sample, found.trace);
+  movie = std::move(sample);
+  return true;
+}
+
+// Noisy pixels whose fits scatter widely leave a trace as much room.
+bool may_be_held(const Movie& movie, const Finding& found) {
+  return may_be_captured(movie, found.trace) ||
+         lateral_motion(movie, found.trace) < found.kernel.width();
+}
+
+void separate_places(Movie& movie, Finding& found, bool has_grid, Job& job, int round = 1) {
+  const bool captured = has_grid ? may_be_held(movie, found) : may_be_captured(movie, found.trace);
   if (found.objections.no_structure || (!captured && !found.has_still_places)) return;
   LinkedMovie linked(movie, job);
   if (!captured && !confirm_places(linked, found, job)) return;
@@ -143,7 +169,13 @@ void separate_places(Movie& movie, Finding& found, bool has_grid, Job& job) {
   };
   if (captured && from_quiet_places()) return;
   if (found.has_still_places && remove_places(movie, linked, found.trace, found, job)) return;
-  if (!captured) from_quiet_places();
+  if (!captured) {
+    from_quiet_places();
+  } else if (found.may_be_pixels && round < most_rounds &&
+             remove_busy_pixels(movie, linked, found, job)) {
+    // The fainter ones are still there.
+    separate_places(movie, found, true, job, round + 1);
+  }
 }
 
 // A lattice of the sample's own has a period too, but moves with it.
@@ -207,7 +239,7 @@ Finding separate_camera(Movie& movie, Job& job) {
   if (!grid || !grid->has_false_fits) return found;
   separate_grid(movie, *grid, found, job);
   if (stands_still(movie, found)) separate_places(movie, found, true, job);
-  if (may_be_captured(movie, found.trace)) {
+  if (may_be_held(movie, found)) {
     LinkedMovie linked(movie, job);
     found.objections.held_by_camera |= lasting_contrast(linked, *grid, job) > holding_contrast;
   }

@@ -96,6 +96,14 @@ struct HeldOutGain {
   double disagreement = 0;
   int modes = 0;
 
+  void operator+=(const HeldOutGain& other) {
+    agreement += other.agreement;
+    noise += other.noise;
+    variance += other.variance;
+    disagreement += other.disagreement;
+    modes += other.modes;
+  }
+
   void add(const Projection& projection, int periods_per_epoch) {
     ++modes;
     const int length = periods_per_epoch / long_periods;
@@ -206,9 +214,10 @@ std::array<double, 2> DeformationFit::step(const Cloud& cloud, const Trace& trac
     return gains[static_cast<int>(mode.model)][mode.axial ? 1 : 0];
   };
   std::array<HeldOutGain, 2> of_all;
-  for (std::size_t k = 0; k < modes_.size(); ++k) {
+  for (std::size_t k = 0; k < modes_.size(); ++k)
     gain_of(modes_[k]).add(projections[k], grid_.periods_per_epoch());
-    of_all[modes_[k].axial ? 1 : 0].add(projections[k], grid_.periods_per_epoch());
+  for (const auto& of_model : gains) {
+    for (const int part : {0, 1}) of_all[part] += of_model[part];
   }
   // x and y have a model of their own, and so has z.
   std::array<Model, 2> richest{fixed_.value_or(Model::rigid), fixed_.value_or(Model::rigid)};

@@ -27,6 +27,10 @@ constexpr double sure_significance = 25;
 constexpr double coarse_detail = 80;
 // So few could all be noisy pixels or dust, however bright they are.
 constexpr double few_structures = 8;
+// More noisy pixels than this show their grid in the periodogram.
+constexpr double pixel_structures = 100;
+// In widths of the image's peak.
+constexpr double slight_motion = 0.4;
 // Of the field: half of the longest period that is sought. A longer one's ends would tell its peaks
 // apart.
 constexpr double longest_period = 1.0 / 24;
@@ -64,13 +68,19 @@ void judge_camera(const LinkedMovie& linked, const Refined& refined, const Camer
   const Movie& movie = linked.movie;
   const bool blinks = movie.has_blinks && lasting.blinks > lone.blinks / 10;
   const bool unblinking = blinks && 2 * lasting.share() < lone.share();
-  const bool few = structures < few_structures ||
-                   (!blinks && refined.lateral_significance() < 2 * least_significance);
-  const bool coarse = curvature * square(coarse_detail) < 1 &&
-                      pull.background_curvature > most_held_back * curvature;
+  const bool few = structures < few_structures;
+  const bool faint = !blinks && refined.lateral_significance() < 2 * least_significance;
+  // Noise alone moves the trace of a faint, broad structure by a part of its width.
+  const bool barely_moves =
+      refined.lateral_significance() < sure_significance &&
+      curvature * square(lateral_motion(movie, finding.trace)) < square(slight_motion);
+  const bool is_broad = curvature * square(coarse_detail) < 1;
+  finding.may_be_pixels = structures < pixel_structures && !is_broad;
+  const bool coarse = is_broad && pull.background_curvature > most_held_back * curvature;
   finding.objections.held_by_camera = finding.held_back == most_held_back ||
                                       (unblinking && may_be_captured(movie, finding.trace)) ||
-                                      ((few || coarse) && stands_still(movie, finding));
+                                      ((few || coarse) && barely_moves) ||
+                                      ((few || coarse || faint) && stands_still(movie, finding));
   for (const int axis : {0, 1})
     allow_for_pull(linked.movie, finding.held_back, axis, finding.trace);
 }
@@ -176,6 +186,7 @@ Finding join_epochs(const Movie& movie, std::span<const Interval> epochs,
     whole.thin |= own.thin;
     whole.provisional |= own.provisional;
     whole.has_still_places |= own.has_still_places;
+    whole.may_be_pixels |= own.may_be_pixels;
     whole.blind_z |= own.blind_z;
     whole.held_back = std::max(whole.held_back, own.held_back);
     whole.edge_share += share * own.edge_share;

@@ -50,6 +50,8 @@ struct Finding {
   bool provisional = false;
   /// Some places stand still with the camera.
   bool has_still_places = false;
+  /// The image is so few and so small structures that they could be noisy pixels.
+  bool may_be_pixels = false;
   /// The share of the drift that rims or uneven light may hide. It is in the error bars.
   double held_back = 0;
   /// nm² per axis: motion of the sample's parts against each other. It is in the error bars.
