@@ -56,7 +56,7 @@ TEST(the_fourier_transform_is_the_sum_that_defines_it) {
 
 TEST(uniform_points_have_no_grid) {
   const Movie movie = make_movie([](double&, double&, int&, int) {});
-  check(!find_pixel_grid(movie, Field(movie)));
+  check(!find_pixel_grid(movie, Field(movie), Job()));
 }
 
 TEST(unlocking_undoes_a_pull_toward_the_centres) {
@@ -64,7 +64,7 @@ TEST(unlocking_undoes_a_pull_toward_the_centres) {
   Movie movie = make_movie([](double& x, double& y, int&, int) {
     for (double* at : {&x, &y}) *at += 8 * std::sin(2 * std::numbers::pi * *at / 117);
   });
-  const PixelGrid grid = find_pixel_grid(movie, Field(movie)).value_or(PixelGrid{});
+  const PixelGrid grid = find_pixel_grid(movie, Field(movie), Job()).value_or(PixelGrid{});
   check_near(grid.pitch, 117, 0.1);
   check(!grid.has_false_fits);
   unlock_from_pixels(movie, grid);
@@ -79,7 +79,7 @@ TEST(thinning_takes_the_share_of_false_fits) {
     if (i % 4 > 0) return;
     for (double* at : {&x, &y}) *at = 95 * std::round(*at / 95) + std::fmod(*at, 4.0);
   });
-  const PixelGrid grid = find_pixel_grid(movie, Field(movie)).value_or(PixelGrid{});
+  const PixelGrid grid = find_pixel_grid(movie, Field(movie), Job()).value_or(PixelGrid{});
   check_near(grid.pitch, 95, 0.1);
   check(grid.has_false_fits);
   check_near(static_cast<double>(thin_pixel_centres(movie, grid).size()), 22'500, 500);

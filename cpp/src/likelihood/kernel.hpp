@@ -49,8 +49,10 @@ struct Kernel {
 
   /// How far a blink at density f counts: f^p / (b^p + f^p).
   [[nodiscard]] float belief(float density) const { return odds(density) / (1 + odds(density)); }
+  /// Bounded only to stay a float. A lower bound would hide how much sharper one image is than
+  /// another.
   [[nodiscard]] float odds(float density) const {
-    const float ratio = std::min(density * (1 / background), flatten ? 56.0F : 1e6F);
+    const float ratio = std::min(density * (1 / background), 1e6F);
     return flatten ? square(square(ratio)) : ratio;
   }
 
