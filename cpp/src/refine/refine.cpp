@@ -34,7 +34,7 @@ constexpr double step_back = 0.3;
 constexpr double stale_move = 0.3;
 // The first pass only has to come near, so in a large cloud it matches about this many blinks, or
 // this share of them, as long as the structure then stands out by this many standard errors.
-constexpr double first_blinks = 100'000;
+constexpr double first_blinks = 70'000;
 constexpr double least_first_share = 1.0 / 12;
 constexpr double first_significance = 60;
 // The move after it is mostly new evidence, to which another pass would add about this share.
