@@ -32,7 +32,8 @@ constexpr double least_moving_share = 0.25;
 // With half as many blinks again, a true lead about doubles.
 constexpr double least_growth = 1.2;
 
-enum class Answer : std::uint8_t { nothing, same, other };
+// A `near` trace is another, but may still be half held by the marks.
+enum class Answer : std::uint8_t { nothing, same, near, other };
 
 // Whether `motion`, which is another trace less the first, has been found rather than made up.
 // `blinks` are corrected by the first, and so are those `held_out` from the search.
@@ -107,7 +108,9 @@ std::pair<Answer, Trace> search(const LinkedMovie& linked, const std::array<Busy
     std::ranges::transform(value, first.trace.value[axis], value.begin(), std::minus{});
   }
   const bool moves = is_real(movie, quiet, std::move(held_out), std::move(motion), wide, job);
-  return {moves ? Answer::other : Answer::same, std::move(found.trace)};
+  if (!moves) return {Answer::same, {}};
+  return {apart < distinct_traces * precision ? Answer::near : Answer::other,
+          std::move(found.trace)};
 }
 
 }  // namespace
@@ -138,21 +141,24 @@ std::optional<Trace> search_quiet_places(LinkedMovie& linked, Finding& first, bo
     if (busy == limits.size() || outlines[busy] != Answer::same) outline(0, busy);
   }
   std::vector<std::pair<Answer, Trace>> found(limits.size(), {Answer::same, {}});
-  // The first answer but `same` decides. Threads that are free try the next levels meanwhile.
+  // The first `other` or `nothing` decides. Threads that are free try the next levels meanwhile.
   std::atomic<std::size_t> decisive = limits.size();
   job.for_each(limits.size(), [&](std::size_t level) {
     if (outlines[level] == Answer::same || level > decisive) return;
     found[level] = search_level(level, Detail::full);
-    if (found[level].first != Answer::same) decisive = std::min<std::size_t>(decisive, level);
+    if (found[level].first == Answer::other || found[level].first == Answer::nothing)
+      decisive = std::min<std::size_t>(decisive, level);
   });
+  std::optional<Trace> near;
   for (std::size_t level = 0; level < limits.size(); ++level) {
     auto& [answer, trace] = found[level];
     if (answer == Answer::other) return std::move(trace);
-    if (answer == Answer::same) continue;
+    if (answer == Answer::near && !near) near = std::move(trace);
+    if (answer != Answer::nothing) continue;
     first.objections.held_by_camera |= level == 0 && stands_still(linked.movie, first);
     break;
   }
-  return std::nullopt;
+  return near;
 }
 
 }  // namespace undrift

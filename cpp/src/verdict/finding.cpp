@@ -29,8 +29,8 @@ constexpr double coarse_detail = 80;
 constexpr double few_structures = 8;
 // More noisy pixels than this show their grid in the periodogram.
 constexpr double pixel_structures = 100;
-// In widths of the image's peak.
-constexpr double slight_motion = 0.4;
+// A faint trace's variance over that of its error, under which it may be noise.
+constexpr double slight_motion = 3;
 // Of the field: half of the longest period that is sought. A longer one's ends would tell its peaks
 // apart.
 constexpr double longest_period = 1.0 / 24;
@@ -70,10 +70,11 @@ void judge_camera(const LinkedMovie& linked, const Refined& refined, const Camer
   const bool unblinking = blinks && 2 * lasting.share() < lone.share();
   const bool few = structures < few_structures;
   const bool faint = !blinks && refined.lateral_significance() < 2 * least_significance;
-  // Noise alone moves the trace of a faint, broad structure by a part of its width.
+  // Chance jumps and drift in z can make such a trace seem to move.
+  const std::array<Size, 3> sizes = measure(movie, finding.trace);
   const bool barely_moves =
       refined.lateral_significance() < sure_significance &&
-      curvature * square(lateral_motion(movie, finding.trace)) < square(slight_motion);
+      sizes[0].motion + sizes[1].motion < slight_motion * (sizes[0].error + sizes[1].error);
   const bool is_broad = curvature * square(coarse_detail) < 1;
   finding.may_be_pixels = structures < pixel_structures && !is_broad;
   const bool coarse = is_broad && pull.background_curvature > most_held_back * curvature;
