@@ -274,6 +274,17 @@ def test_channels_in_turn_are_tied_by_beads(turns, beads, step, method, rng):
     assert not any("not knocked" in reason for reason in drift.reasons)
 
 
+@pytest.mark.parametrize("method", ["auto", "fiducials"])
+def test_a_turn_starts_with_its_beads_if_its_molecules_come_later(method, rng):
+    beads, rows = scatter(rng, 4), 6000
+    first, second = (
+        image(rng, scatter(rng, 300), stage(rng, [x, 0]), rows, beads) for x in (0, 500)
+    )
+    is_bead = np.arange(len(second.frame)) >= rows
+    table, drift = in_turn([first, second.only(is_bead | (second.frame >= 5))], method)
+    assert np.ptp(table.miss(drift), axis=0).max() < 10
+
+
 def test_a_turn_that_nothing_ties_may_be_knocked_as_hard_as_the_others(rng):
     centres = scatter(rng, 300)
     targets = clustered(rng, centres), clustered(rng, centres), scatter(rng, 800)

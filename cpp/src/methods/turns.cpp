@@ -32,6 +32,17 @@ std::vector<SpotTrack> within(std::span<const SpotTrack> tracks, Interval frames
   return parts;
 }
 
+// The molecules put a seam after any frames in which none was lit. A bead of the new channel may
+// have been seen in those.
+void start_with_beads(const Movie& movie, std::span<const SpotTrack> tracks, int& seam) {
+  for (const SpotTrack& track : tracks) {
+    const int first = track.frame.front();
+    if (first < seam && seam <= track.frame.back() &&
+        movie.frame_start[first] == movie.frame_start[seam])
+      seam = first;
+  }
+}
+
 bool is_tied(std::span<const ties::Pose> poses, std::size_t run, int axis) {
   return std::cmp_less(poses[run].paths[axis].first, run);
 }
@@ -74,6 +85,7 @@ std::vector<double> doubt_of(const Movie& movie, std::span<const Interval> runs,
 
 Turns tie_turns(const Movie& movie, std::span<const SpotTrack> tracks, Finding& finding, Job& job) {
   if (finding.seams.empty() || finding.objections.any()) return {};
+  for (int& seam : finding.seams) start_with_beads(movie, tracks, seam);
   Trace& trace = finding.trace;
   const std::vector<Interval> runs = runs_between(finding.seams, movie.frames());
   const Cloud cloud = ties::sample_blinks(movie, trace, runs.size(), job);
